@@ -1,0 +1,1 @@
+//! Many keys for the price of a few.

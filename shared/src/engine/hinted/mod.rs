@@ -1,0 +1,3 @@
+use super::registry::Code;
+
+pub(super) const ENGINES: &[Code] = &[];

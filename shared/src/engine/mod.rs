@@ -1,0 +1,27 @@
+//! Fetches rows without the server learning which. An engine knows no layout.
+//!
+//! [`Engine`] is the client's half and [`Backend`] the server's. [`registry`] lists them all.
+
+#[cfg(feature = "server")]
+mod backend;
+#[cfg(feature = "bfv")]
+mod bfv;
+mod client;
+#[cfg(feature = "server")]
+mod cost;
+#[cfg(feature = "group")]
+mod group;
+#[cfg(feature = "hinted")]
+mod hinted;
+mod packed;
+pub mod registry;
+#[cfg(feature = "server")]
+mod segment;
+
+#[cfg(feature = "server")]
+pub use backend::{Answerer, Backend, Blocks, Built, Job, Keys, Offer, Shard};
+pub use client::{Engine, Pending, Prepared, Querier, Setup, Sizes, Work};
+#[cfg(feature = "server")]
+pub use cost::{Cost, Goal};
+#[cfg(feature = "server")]
+pub use segment::{AlignedBytes, MemorySink, Segment, SegmentSink};

@@ -1,0 +1,57 @@
+//! The order in which a matrix of bytes is stored for the scan.
+//!
+//! It is cut into strips of 16 columns, and a strip into tiles of 4 rows. A tile is 64 bytes:
+//! the four bytes of its first column, then those of the next. One dot-product instruction so
+//! advances 16 columns, and no sum ever crosses lanes. Zeros pad the last strip and tile.
+
+/// Columns in a strip.
+pub(crate) const STRIP_COLUMNS: usize = 16;
+/// Rows in a tile.
+pub(crate) const TILE_ROWS: usize = 4;
+
+pub(super) type Tile = [u8; STRIP_COLUMNS * TILE_ROWS];
+
+/// One query's row weights, in the form that a kernel multiplies by.
+pub(crate) struct Weights(pub(super) Vec<u32>);
+
+/// The stored size of a matrix.
+pub(crate) fn bytes(height: usize, width: usize) -> usize {
+    height.next_multiple_of(TILE_ROWS) * width.next_multiple_of(STRIP_COLUMNS)
+}
+
+/// Stores a matrix in `out`, which has its [`bytes`]. `read_row` fills a row that starts zeroed.
+pub(crate) fn arrange(height: usize, out: &mut [u8], mut read_row: impl FnMut(usize, &mut [u8])) {
+    // Enough rows at a time that each strip is written in runs of a kilobyte.
+    const BAND_ROWS: usize = 64;
+    let strip_tiles = height.div_ceil(TILE_ROWS);
+    let width = out.len() / (strip_tiles * TILE_ROWS);
+    let mut band = vec![0; BAND_ROWS * width];
+    let (tiles, _) = out.as_chunks_mut::<{ size_of::<Tile>() }>();
+    for first in (0..height).step_by(BAND_ROWS) {
+        band.fill(0);
+        for (row, bytes) in (first..height).zip(band.chunks_exact_mut(width)) {
+            read_row(row, bytes);
+        }
+        for (strip, tiles) in tiles.chunks_exact_mut(strip_tiles).enumerate() {
+            let quads = band.chunks_exact(TILE_ROWS * width);
+            for (tile, quad) in tiles[first / TILE_ROWS..].iter_mut().zip(quads) {
+                let rows: [[u8; STRIP_COLUMNS]; TILE_ROWS] =
+                    std::array::from_fn(|row| quad[row * width..].as_chunks().0[strip]);
+                *tile = std::array::from_fn(|at| rows[at % TILE_ROWS][at / TILE_ROWS]);
+            }
+        }
+    }
+}
+
+/// Copies out one column of a matrix as high as `out` is long.
+pub(crate) fn read_column(matrix: &[u8], column: usize, out: &mut [i8]) {
+    let strip_bytes = bytes(out.len(), STRIP_COLUMNS);
+    let strip = &matrix[column / STRIP_COLUMNS * strip_bytes..][..strip_bytes];
+    let tiles: &[Tile] = strip.as_chunks().0;
+    let lane = column % STRIP_COLUMNS;
+    let (quads, rest) = bytemuck::cast_slice_mut::<i8, u8>(out).as_chunks_mut::<TILE_ROWS>();
+    for (quad, tile) in quads.iter_mut().zip(tiles) {
+        *quad = tile.as_chunks().0[lane];
+    }
+    rest.copy_from_slice(&tiles[tiles.len() - 1][lane * TILE_ROWS..][..rest.len()]);
+}

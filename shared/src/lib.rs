@@ -1,0 +1,19 @@
+//! Single-server private information retrieval: bytes in, bytes out, and no I/O.
+//!
+//! A dataset is a [`layout`] over an [`engine`]. The layout turns a key into the rows of a
+//! [`table`] that hold it; the engine fetches those rows without the server learning which.
+//! [`protocol`] joins the two, and is where a program starts.
+
+pub mod batch;
+pub mod engine;
+mod error;
+pub mod kernel;
+pub mod layout;
+pub mod math;
+pub mod password;
+pub mod protocol;
+pub mod table;
+#[cfg(feature = "vault")]
+pub mod vault;
+
+pub use error::{Error, ErrorKind, Result};

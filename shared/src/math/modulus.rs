@@ -1,0 +1,123 @@
+//! Arithmetic modulo a prime of at most 48 bits.
+
+/// An odd prime below 2^48, with its constants. Operands and results lie in `0..q` unless a
+/// method says otherwise, and no method but `pow` and `inverse` branches on them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Modulus {
+    q: u64,
+    /// `floor(2^(63 + bits) / q)`, for Barrett reduction.
+    ratio: u64,
+    bits: u32,
+}
+
+impl Modulus {
+    /// The vector kernels hold sums of up to 16 residues exactly in an `f64`.
+    pub const MAX_BITS: u32 = 48;
+
+    pub const fn new(q: u64) -> Self {
+        let bits = u64::BITS - q.leading_zeros();
+        assert!(q % 2 == 1 && q > 2 && bits <= Self::MAX_BITS);
+        Self { q, ratio: ((1u128 << (63 + bits)) / q as u128) as u64, bits }
+    }
+
+    pub const fn value(self) -> u64 {
+        self.q
+    }
+
+    /// Takes `x` in `0..2q` to `0..q`.
+    #[inline]
+    pub const fn reduce_once(self, x: u64) -> u64 {
+        self.lift(x.wrapping_sub(self.q) as i64)
+    }
+
+    /// Takes `x` in `-q..q` to `0..q`.
+    #[inline]
+    pub const fn lift(self, x: i64) -> u64 {
+        (x + (self.q as i64 & (x >> 63))) as u64
+    }
+
+    /// The representative in `(-q/2, q/2)`.
+    #[inline]
+    pub const fn centre(self, x: u64) -> i64 {
+        x as i64 - (self.q as i64 & (((self.q / 2) as i64 - x as i64) >> 63))
+    }
+
+    /// Reduces any `x` below `2^(62 + bits)`: a product, or a sum of up to 2^14 products.
+    #[inline]
+    pub const fn reduce(self, x: u128) -> u64 {
+        let quotient = (((x >> (self.bits - 1)) as u64 as u128 * self.ratio as u128) >> 64) as u64;
+        let rest = (x as u64).wrapping_sub(quotient.wrapping_mul(self.q));
+        self.reduce_once(self.reduce_once(rest))
+    }
+
+    #[inline]
+    pub const fn add(self, a: u64, b: u64) -> u64 {
+        self.reduce_once(a + b)
+    }
+
+    #[inline]
+    pub const fn sub(self, a: u64, b: u64) -> u64 {
+        self.lift(a as i64 - b as i64)
+    }
+
+    #[inline]
+    pub const fn mul(self, a: u64, b: u64) -> u64 {
+        self.reduce(a as u128 * b as u128)
+    }
+
+    pub const fn pow(self, mut base: u64, mut exponent: u64) -> u64 {
+        let mut power = 1;
+        while exponent > 0 {
+            if exponent % 2 == 1 {
+                power = self.mul(power, base);
+            }
+            base = self.mul(base, base);
+            exponent /= 2;
+        }
+        power
+    }
+
+    pub const fn inverse(self, x: u64) -> u64 {
+        self.pow(x, self.q - 2)
+    }
+
+    /// The constant that lets [`Modulus::mul_lazy`] multiply by `w`.
+    pub const fn shoup(self, w: u64) -> u64 {
+        (((w as u128) << 64) / self.q as u128) as u64
+    }
+
+    /// `x * w` in `0..2q`, for any `x`.
+    #[inline]
+    pub const fn mul_lazy(self, x: u64, w: u64, w_shoup: u64) -> u64 {
+        let quotient = ((x as u128 * w_shoup as u128) >> 64) as u64;
+        x.wrapping_mul(w).wrapping_sub(quotient.wrapping_mul(self.q))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::Rng;
+
+    #[test]
+    fn agrees_with_division() {
+        let mut rng = Rng::from_test_seed(1);
+        for q in [3, 65_537, (1 << 47) + 5, 281_474_976_694_273] {
+            let modulus = Modulus::new(q);
+            let edges = [0, 1, q / 2, q / 2 + 1, q - 1];
+            let values: Vec<u64> = edges.into_iter().chain((0..40).map(|_| rng.below(q))).collect();
+            for &a in &values {
+                assert_eq!(modulus.lift(modulus.centre(a)), a);
+                assert!(modulus.centre(a).unsigned_abs() <= q / 2);
+                for &b in &values {
+                    let product = u128::from(a) * u128::from(b);
+                    let expected = (product % u128::from(q)) as u64;
+                    assert_eq!(modulus.mul(a, b), expected);
+                    assert_eq!(modulus.mul_lazy(a, b, modulus.shoup(b)) % q, expected);
+                    assert_eq!(modulus.reduce(product << 14), (expected << 14) % q);
+                    assert_eq!(modulus.sub(modulus.add(a, b), b), a);
+                }
+            }
+        }
+    }
+}

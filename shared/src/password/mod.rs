@@ -1,0 +1,1 @@
+//! Password hashing, breach records and the OPRF.

@@ -1,0 +1,1 @@
+//! The manifest, the wire messages, and both ends of a lookup.
