@@ -1,0 +1,73 @@
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { binaryPath, root } from "../../scripts/paths.js";
+
+export { root };
+export const binary = process.env.UNASKED_BIN ?? binaryPath("debug");
+
+/** A new empty folder, which the next test run removes. */
+export function scratchFolder(): string {
+  const parent = join(root, "test-results", "scratch");
+  mkdirSync(parent, { recursive: true });
+  return mkdtempSync(join(parent, "t-"));
+}
+
+/** Runs the binary and gives its standard output. Rejects unless it exits with 0. */
+export async function unasked(...args: string[]): Promise<string> {
+  return (await promisify(execFile)(binary, args, { maxBuffer: 1 << 28 })).stdout;
+}
+
+export interface DatasetSpec {
+  kind: "passwords" | "table" | "files" | "array" | "credentials";
+  name: string;
+  /** An existing file or folder, or the contents of a file to write. */
+  input: { path: string } | { file: string; contents: string | Uint8Array };
+  flags?: string[];
+  /** Where to put it. Building there again makes a new version. */
+  folder?: string;
+}
+
+/** Builds a dataset with the real binary, and gives its path. */
+export async function buildDataset({ kind, name, input, flags = [], folder }: DatasetSpec): Promise<string> {
+  const source = "path" in input ? input.path : join(scratchFolder(), input.file);
+  if ("contents" in input) writeFileSync(source, input.contents);
+  const out = join(folder ?? scratchFolder(), name);
+  await unasked("build", kind, source, "--out", out, ...flags);
+  return out;
+}
+
+export interface Server {
+  /** With no slash at the end. */
+  url: string;
+  stop(): Promise<void>;
+}
+
+/** Serves datasets with the real binary on a free loopback port, and resolves when it is ready. */
+export async function startServer(datasets: string[], flags: string[] = []): Promise<Server> {
+  const child = spawn(binary, ["serve", ...datasets, "--listen", "127.0.0.1:0", ...flags]);
+  const kill = () => child.kill("SIGKILL");
+  process.once("exit", kill);
+  const closed = once(child, "close").finally(() => process.off("exit", kill));
+  let output = "";
+  const url = await new Promise<string>((resolve, reject) => {
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.on("data", (chunk) => {
+        output = (output + chunk).slice(-10_000);
+        const address = /(http:\/\/127\.0\.0\.1:\d+)\D/.exec(output)?.[1];
+        if (address) resolve(address);
+      });
+    }
+    closed.then(() => reject(new Error(`unasked serve stopped:\n${output}`)), reject);
+  });
+  while (!(await fetch(`${url}/readyz`)).ok) await new Promise((resolve) => setTimeout(resolve, 20));
+  return {
+    url,
+    async stop() {
+      kill();
+      await closed;
+    },
+  };
+}

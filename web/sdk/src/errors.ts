@@ -1,0 +1,48 @@
+/** Why a call failed. Codes are stable, and later releases may add more. */
+export type ErrorCode =
+  | "aborted"
+  | "timeout"
+  | "network"
+  | "server-error"
+  | "rate-limited"
+  | "unauthorized"
+  | "dataset-not-found"
+  | "dataset-ambiguous"
+  | "engine-not-allowed"
+  | "invalid-input"
+  | "invalid-manifest"
+  | "invalid-answer"
+  | "unscheduled"
+  | "unsupported"
+  | "wasm-unsupported"
+  | "wasm-blocked"
+  | "wasm-unavailable"
+  | "worker-unavailable"
+  | "randomness"
+  | "internal"
+  | (string & {});
+
+export interface ErrorDetails {
+  cause?: unknown;
+  status?: number;
+  retryAfterMs?: number;
+  missed?: number[];
+}
+
+/** Every failure of the SDK. Its message holds no key, password or decoded byte, so it is safe to log. */
+export class UnaskedError extends Error {
+  override readonly name = "UnaskedError";
+  readonly code: ErrorCode;
+  /** The HTTP status, if the server refused. */
+  declare readonly status?: number;
+  /** How long the server asked the client to wait. */
+  declare readonly retryAfterMs?: number;
+  /** With `unscheduled`: the positions of the keys that were not looked up. */
+  declare readonly missed?: number[];
+
+  constructor(code: ErrorCode, message: string, { cause, ...details }: ErrorDetails = {}) {
+    super(message, cause === undefined ? undefined : { cause });
+    this.code = code;
+    Object.assign(this, details);
+  }
+}

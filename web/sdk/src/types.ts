@@ -1,0 +1,169 @@
+import type { UnaskedError } from "./errors.js";
+
+/** The engines of this release. Later releases may add more. */
+export type EngineName =
+  | "packed"
+  | "simple"
+  | "frodo"
+  | "sealpir"
+  | "mulpir"
+  | "xpir"
+  | "vectorized"
+  | "gentry-ramzan"
+  | "elgamal"
+  | "damgard-jurik"
+  | (string & {});
+
+/** Where the WebAssembly files are: the address of their folder, or a function from a file's name to its address. */
+export type WasmLocation = string | URL | ((file: string) => string | URL);
+
+export interface ClientOptions {
+  /** The server's address. In a page it may be relative. */
+  url: string | URL;
+  /** Used for every request to the server, in place of the global `fetch`. */
+  fetch?: (url: string, init: RequestInit) => Promise<Response>;
+  /** Sent with every request to the server. */
+  headers?: HeadersInit;
+  /**
+   * `true` computes in a Web Worker, and `false` on the calling thread. By default only slow work goes to a
+   * worker: engines other than `packed`, batches and the credential hash.
+   */
+  worker?: boolean;
+  /** Needed only if you host the files of `unasked/wasm/` yourself. */
+  wasmUrl?: WasmLocation;
+  /** Engines to accept beside `packed`, `simple` and `frodo`. */
+  allowEngines?: readonly EngineName[];
+  /** Called after each answered query, with its bytes and times. */
+  onLookup?: (lookup: Lookup) => void;
+}
+
+export interface CallOptions {
+  signal?: AbortSignal;
+  /** A limit on the whole call. Without it, a call fails after 30 seconds with no progress. */
+  timeoutMs?: number;
+  onProgress?: (progress: Progress) => void;
+}
+
+export interface CheckOptions extends CallOptions {
+  /** Needed only when the server has several datasets of the kind. */
+  dataset?: string;
+}
+
+export interface BatchOptions extends CallOptions {
+  /** Rounds the number of keys up to a multiple of this, so that the server sees only the rounded number. */
+  padTo?: number;
+}
+
+export interface AuditOptions extends CheckOptions, BatchOptions {}
+
+export interface Progress {
+  /** `hint` counts bytes downloaded, `compute` the steps of a slow engine, and `lookup` the keys answered. */
+  stage: "hint" | "compute" | "lookup";
+  done: number;
+  total: number;
+}
+
+export interface PasswordResult {
+  breached: boolean;
+  /** How often it was seen, if it is breached and the source had counts. */
+  count: number | null;
+  /** Its 1-based line, if it is breached and the source was a plain list. */
+  rank: number | null;
+}
+
+export interface CredentialResult {
+  breached: boolean;
+}
+
+/** The audit of one entry: a result, or the reason that it was not checked. */
+export type AuditResult = ((PasswordResult & { error?: undefined }) | { error: UnaskedError }) & {
+  /** The positions of the other entries that have the same password. */
+  reusedWith: number[];
+};
+
+/** A login from a password manager. Fields that the export lacks are empty. */
+export interface VaultEntry {
+  name: string;
+  url: string;
+  username: string;
+  password: string;
+  /** Where it starts in the export, from 1. */
+  line: number;
+}
+
+/** A row that holds nothing to check: a note, a card, a passkey. */
+export interface SkippedEntry extends Omit<VaultEntry, "password"> {
+  reason: "no-password" | "sync-account" | "deleted" | (string & {});
+}
+
+export interface VaultExport {
+  entries: VaultEntry[];
+  skipped: SkippedEntry[];
+}
+
+export interface DatasetInfo {
+  name: string;
+  kind: "passwords" | "table" | "files" | "array" | "credentials" | (string & {});
+  engine: EngineName;
+  layout: string;
+  records: number;
+  /** The size of its table. */
+  bytes: number;
+  builtAt: Date;
+  /** Changes whenever the data does. */
+  version: string;
+}
+
+/** One query and its answer: what crossed the network, and where the time went. */
+export interface Lookup {
+  dataset: string;
+  engine: EngineName;
+  /** The body that the server received. */
+  request: Uint8Array;
+  /** The body that the server sent. */
+  answer: Uint8Array;
+  /** The blinded exchange that comes first on credentials and protected tables. */
+  oprf?: { request: Uint8Array; answer: Uint8Array };
+  /** The sizes of the bodies above. */
+  uploadBytes: number;
+  downloadBytes: number;
+  /** The hint downloaded or keys uploaded since the last lookup on this dataset. Usually 0. */
+  setupBytes: number;
+  /** Hashing the key and encrypting the query. */
+  queryMs: number;
+  /** Waiting for the server, less `serverMs`. */
+  networkMs: number;
+  /** From the `Server-Timing` header; null if a proxy removed it. */
+  serverMs: number | null;
+  /** Checking and decrypting the answer. */
+  decodeMs: number;
+  /** The sum of the four times. */
+  totalMs: number;
+}
+
+/** A table, a folder of files or an array. An absent key gives `undefined`; a failure rejects. */
+export interface Dataset {
+  get(key: string, options?: CallOptions): Promise<Uint8Array | undefined>;
+  getText(key: string, options?: CallOptions): Promise<string | undefined>;
+  getJson<T = unknown>(key: string, options?: CallOptions): Promise<T | undefined>;
+  /** The values in the order of `keys`. The traffic depends only on how many keys there are. */
+  getMany(keys: readonly string[], options?: BatchOptions): Promise<(Uint8Array | undefined)[]>;
+  /** The record at a 0-based position of an array. */
+  at(index: number, options?: CallOptions): Promise<Uint8Array | undefined>;
+  /** Fetches and computes ahead what the next lookup needs. */
+  preload(options?: CallOptions): Promise<void>;
+}
+
+export interface Client {
+  checkPassword(password: string, options?: CheckOptions): Promise<PasswordResult>;
+  checkCredential(username: string, password: string, options?: CheckOptions): Promise<CredentialResult>;
+  /** One result for each entry, in order. The results hold no password. */
+  audit(entries: readonly (string | { password: string })[], options?: AuditOptions): Promise<AuditResult[]>;
+  /** The name may be left out when the server has only one table, folder or array. */
+  dataset(name?: string): Dataset;
+  /** Fetches and computes ahead what the next lookup needs: by default, the next `checkPassword`. */
+  preload(options?: CheckOptions): Promise<void>;
+  info(options?: CallOptions): Promise<DatasetInfo[]>;
+  /** Stops the worker and wipes secrets. The client starts afresh if it is used again. */
+  close(): void;
+}
