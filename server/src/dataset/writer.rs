@@ -1,0 +1,222 @@
+//! Adds a version to a dataset's folder, or leaves the folder as it was.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result, bail, ensure};
+use unasked_core::ErrorKind;
+use unasked_core::engine::SegmentSink;
+
+use super::durable::{self, Readers};
+use super::manifest::{self, NewerFormat};
+use super::segment::{self, Mapped, SegmentRef};
+use super::{Contents, Dataset, Manifest};
+
+/// Also marks a folder as ours before its first manifest exists.
+const LOCK: &str = "unasked.lock";
+const SCRATCH: &str = "scratch";
+/// What file systems and file managers put into a folder that its owner thinks is empty.
+const CLUTTER: [&str; 3] = ["lost+found", ".DS_Store", ".gitkeep"];
+
+/// The one process that may change a dataset.
+///
+/// It takes a build's segments as a [`SegmentSink`]. Nothing is in service until
+/// [`Writer::commit`], and dropping it uncommitted removes what it wrote.
+pub struct Writer {
+    folder: PathBuf,
+    made_folder: bool,
+    current: Option<Manifest>,
+    segments: Mutex<BTreeMap<usize, SegmentRef>>,
+    lock: File,
+}
+
+impl Writer {
+    /// Starts a new version from nothing, in a folder that is a dataset, empty or missing.
+    pub fn begin(folder: &Path) -> Result<Self> {
+        let made_folder = !folder.exists();
+        if !made_folder {
+            check_is_ours(folder)?;
+        }
+        let cannot_write = || format!("cannot write to {}", folder.display());
+        fs::create_dir_all(folder).with_context(cannot_write)?;
+        let lock = take_lock(folder)?;
+        let current = match Manifest::read(folder) {
+            Err(error) if error.is::<NewerFormat>() || error.is::<std::io::Error>() => {
+                return Err(error);
+            }
+            // Building anew is how a damaged manifest is mended.
+            read => read.ok(),
+        };
+        let writer =
+            Self { folder: folder.into(), made_folder, current, segments: Mutex::default(), lock };
+        writer.clean_up();
+        fs::create_dir_all(writer.scratch()).with_context(cannot_write)?;
+        fs::create_dir_all(folder.join(segment::FOLDER)).with_context(cannot_write)?;
+        Ok(writer)
+    }
+
+    /// Starts a new version as a copy of the current one, which it also gives. Segments that
+    /// are put replace those of the same number.
+    pub fn amend(folder: &Path) -> Result<(Self, Dataset)> {
+        Manifest::read(folder)?;
+        let writer = Self::begin(folder)?;
+        let dataset = Dataset::open(folder)?;
+        writer.segments().extend(dataset.manifest().segments.iter().copied().enumerate());
+        Ok((writer, dataset))
+    }
+
+    /// The version in service, if there is one.
+    pub fn current(&self) -> Option<&Manifest> {
+        self.current.as_ref()
+    }
+
+    /// A folder for temporary files, on the dataset's disk. It is removed afterwards; after a
+    /// kill, by the next build.
+    pub fn scratch(&self) -> PathBuf {
+        self.folder.join(SCRATCH)
+    }
+
+    /// Forgets the segments so far, as when an update turns into a full build.
+    pub fn clear(&self) {
+        self.segments().clear();
+    }
+
+    /// Puts the new version in service, durably and in one step. `hint` may be empty.
+    pub fn commit(mut self, contents: Contents, hint: &[u8]) -> Result<Manifest> {
+        let segments = std::mem::take(&mut *self.segments());
+        ensure!(segments.keys().copied().eq(0..segments.len()), "the build left out a segment");
+        let hint = if hint.is_empty() { None } else { Some(self.store(hint)?) };
+        self.switch_to(Manifest::new(contents, hint, segments.into_values().collect()))
+    }
+
+    /// Makes a version whose files are all stored the current one.
+    pub(super) fn switch_to(&mut self, manifest: Manifest) -> Result<Manifest> {
+        let manifest = match self.current.clone() {
+            Some(current) => manifest.following(current),
+            None => manifest,
+        };
+        let path = self.folder.join(manifest::FILE);
+        let bytes = manifest.to_bytes()?;
+        durable::sync_folder(&self.folder.join(segment::FOLDER))
+            .and_then(|()| durable::replace(&path, &self.scratch(), &bytes, Readers::Usual))
+            .and_then(|()| durable::sync_folder(&self.folder))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        if self.made_folder {
+            let _ = durable::sync_folder(durable::parent(&self.folder));
+        }
+        Ok(manifest)
+    }
+
+    pub(super) fn store(&self, bytes: &[u8]) -> Result<SegmentRef> {
+        let listed = SegmentRef::of(bytes);
+        // Comparing, and not trusting the name, lets a rebuild mend a damaged file.
+        if !Mapped::open(&self.folder, listed).is_ok_and(|stored| *stored == *bytes) {
+            durable::replace(&listed.path(&self.folder), &self.scratch(), bytes, Readers::Usual)
+                .with_context(|| format!("cannot write to {}", self.folder.display()))?;
+        }
+        Ok(listed)
+    }
+
+    fn segments(&self) -> MutexGuard<'_, BTreeMap<usize, SegmentRef>> {
+        self.segments.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Removes what the manifest on disk does not list. A failure only wastes space until the
+    /// next build.
+    fn clean_up(&self) {
+        let _ = fs::remove_dir_all(self.scratch());
+        let listed: HashSet<String> = match Manifest::read(&self.folder) {
+            Ok(manifest) => {
+                let files = manifest.with_previous().flat_map(Manifest::files);
+                files.map(|file| file.file_name()).collect()
+            }
+            Err(_) if self.has_no_manifest() => HashSet::new(),
+            Err(_) => return,
+        };
+        let entries = fs::read_dir(self.folder.join(segment::FOLDER));
+        for entry in entries.into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if blake3::Hash::from_hex(&name).is_ok() && !listed.contains(&name) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+
+    fn has_no_manifest(&self) -> bool {
+        matches!(self.folder.join(manifest::FILE).try_exists(), Ok(false))
+    }
+}
+
+impl SegmentSink for Writer {
+    fn put(&self, index: usize, bytes: &[u8]) -> unasked_core::Result<()> {
+        let listed =
+            self.store(bytes).map_err(|error| ErrorKind::Storage.because(format!("{error:#}")))?;
+        self.segments().insert(index, listed);
+        Ok(())
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.clean_up();
+        if self.has_no_manifest() {
+            let _ = fs::remove_dir(self.folder.join(segment::FOLDER));
+            if fs::remove_file(self.folder.join(LOCK)).is_ok() {
+                // Tells a process that has the file open already that it locks nothing now.
+                let _ = self.lock.set_len(1);
+            }
+            if self.made_folder {
+                let _ = fs::remove_dir(&self.folder);
+            }
+        }
+        // Closing would not unlock while a forked child still shares the descriptor.
+        let _ = self.lock.unlock();
+    }
+}
+
+/// Swaps the current version with the one before, once that has been verified.
+pub fn rollback(folder: &Path) -> Result<Manifest> {
+    Manifest::read(folder)?;
+    let mut writer = Writer::begin(folder)?;
+    let Some(previous) = writer.current().and_then(|current| current.previous.clone()) else {
+        bail!("{} has no earlier version to go back to", folder.display());
+    };
+    Dataset::open_version(folder, (*previous).clone(), None)
+        .and_then(|dataset| dataset.verify())
+        .context("the version before cannot be served, so nothing was changed")?;
+    writer.switch_to(*previous)
+}
+
+fn check_is_ours(folder: &Path) -> Result<()> {
+    let shown = folder.display();
+    ensure!(folder.is_dir(), "{shown} is a file, and a dataset is a folder: choose another name");
+    let entries = fs::read_dir(folder).with_context(|| format!("cannot read {shown}"))?;
+    let empty =
+        entries.flatten().all(|entry| CLUTTER.iter().any(|name| entry.file_name() == *name));
+    if empty || folder.join(LOCK).exists() {
+        return Ok(());
+    }
+    match Manifest::read(folder) {
+        Err(error) if !error.is::<NewerFormat>() => {
+            bail!("{shown} holds other files and is not a dataset: choose a new or empty folder")
+        }
+        read => read.map(drop),
+    }
+}
+
+/// The system releases the lock when its process dies, so a kill leaves none behind.
+fn take_lock(folder: &Path) -> Result<File> {
+    let path = folder.join(LOCK);
+    let cannot_lock = || format!("cannot lock {}", path.display());
+    let opened = File::options().create(true).write(true).truncate(false).open(&path);
+    let file = opened.with_context(cannot_lock)?;
+    match file.try_lock() {
+        Ok(()) if file.metadata()?.len() == 0 => Ok(file),
+        Ok(()) | Err(TryLockError::WouldBlock) => {
+            bail!("another build or update is writing to {}: wait for it", folder.display())
+        }
+        Err(TryLockError::Error(error)) => Err(error).with_context(cannot_lock),
+    }
+}

@@ -1,0 +1,1 @@
+//! Plain HTTP lookups on the caller's own machine.
