@@ -1,0 +1,99 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::delimited::{Splitter, lines};
+use super::*;
+
+/// Each entry as `line username password`.
+fn entries(bytes: impl AsRef<[u8]>) -> Vec<String> {
+    let show = |e: &Entry| format!("{} {} {}", e.account.line, e.account.username, e.password);
+    read(bytes.as_ref()).unwrap().entries.iter().map(show).collect()
+}
+
+fn refusal(bytes: impl AsRef<[u8]>) -> String {
+    read(bytes.as_ref()).err().expect("a refusal").to_string()
+}
+
+#[test]
+fn finds_the_columns_of_each_manager() {
+    for export in [
+        "url,username,password,totp,extra,name,grouping,fav\nhttps://a,ann,p&amp;w,,,A,,0",
+        "\"Group\",\"Title\",\"Username\",\"Password\",\"URL\"\n\"R\",\"A\",\"ann\",\"p&amp;w\",\"\"",
+        "username,username2,username3,title,password,note,url\nann,,,A,p&amp;w,,https://a",
+        "type,name,url,email,username,password,note\nlogin,A,https://a,ann,,p&amp;w,",
+        "folder,type,name,login_uri,login_username,login_password\n,login,A,https://a,ann,p&amp;w",
+        " PASSWORD ;Login Name\rp&amp;w;ann\r",
+    ] {
+        assert_eq!(entries(export), ["2 ann p&amp;w"], "{export}");
+    }
+    let proton =
+        r#"{"vaults":{"v":{"items":[{"data":{"content":{"itemEmail":"ann","password":"x"}}}]}}}"#;
+    assert_eq!(entries(proton), ["1 ann x"]);
+}
+
+#[test]
+fn reads_every_encoding() {
+    let text = "sep=,\r\nusername,password\r\n\r\nann,grüße€\r\n";
+    let units = || "\u{feff}".encode_utf16().chain(text.encode_utf16());
+    let little: Vec<u8> = units().flat_map(u16::to_le_bytes).collect();
+    let big: Vec<u8> = units().flat_map(u16::to_be_bytes).collect();
+    let ansi = b"sep=,\r\nusername,password\r\n\r\nann,gr\xfc\xdfe\x80\r\n";
+    for bytes in [text.as_bytes(), &little, &big, &little[2..], ansi] {
+        assert_eq!(entries(bytes), ["4 ann grüße€"]);
+        assert_eq!(read(bytes).unwrap().assumed_windows_1252, bytes == ansi);
+    }
+    assert!(refusal(&little[..little.len() - 1]).contains("UTF-16"));
+}
+
+#[test]
+fn keeps_quotes_that_do_not_enclose_a_cell() {
+    assert_eq!(entries("username,password\nann,\"a\"b\nbob,a\"b"), ["2 ann \"a\"b", "3 bob a\"b"]);
+}
+
+#[test]
+fn refuses_what_it_could_misread_and_quotes_none_of_it() {
+    for (export, expected) in [
+        ("username,password\nann,\"secret\nbob,x\n", "line 2: a quoted cell"),
+        ("username,password\nann,\"secret\nbob,\"x\"\n", "line 2: a quoted cell"),
+        ("username,password\n\nann,secret,word\n", "line 3: the row has more cells"),
+        ("ann,secret\n", "no \"password\" column"),
+        ("{\"items\":\n[secret", "line 2"),
+        ("{\"encrypted\":true,\"items\":[]}", "encrypted"),
+        ("[\"secret\"]", "not a password export"),
+        ("PK\x03\x04secret", "archive"),
+        (" \n", "empty"),
+    ] {
+        let message = refusal(export);
+        assert!(message.contains(expected) && !message.contains("secret"), "{message}");
+    }
+}
+
+#[test]
+fn json_lists_entries_and_skipped_rows() {
+    let export = read(b"name,url,username,password\nA,u,ann,x\nB,,,\n").unwrap();
+    let value: Value = serde_json::from_str(&export.to_json()).unwrap();
+    let entry = json!({ "name": "A", "url": "u", "username": "ann", "line": 2, "password": "x" });
+    assert_eq!(value["entries"], json!([entry]));
+    assert_eq!(value["skipped"][0]["reason"], "no-password");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn quoted_cells_come_back(cells in prop::collection::vec("[a,\" \r\né]{0,6}", 1..5)) {
+        let quoted: Vec<_> = cells.iter().map(|c| format!("\"{}\"", c.replace('"', "\"\""))).collect();
+        let text = quoted.join(",");
+        let mut splitter = Splitter::new(',', true);
+        let rows: Vec<_> = lines(&text).filter_map(|line| splitter.feed(1, line).unwrap()).collect();
+        prop_assert_eq!(rows.len(), 1);
+        prop_assert_eq!(&rows[0].cells, &cells);
+    }
+
+    #[test]
+    fn entries_always_have_a_password(body in "[a,\" \r\n\u{feff}]{0,30}") {
+        if let Ok(export) = read(format!("username,password\n{body}").as_bytes()) {
+            prop_assert!(export.entries.iter().all(|entry| !entry.password.is_empty()));
+        }
+    }
+}
