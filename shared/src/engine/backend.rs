@@ -46,6 +46,16 @@ pub trait Backend: Sync {
     /// not sum rows, read several tables or make several fetches, or the table is too large.
     fn offers(&self, shape: &Shape) -> Vec<Offer>;
 
+    /// The offers that keep to a researcher's named settings. An unknown name is an error.
+    fn tuned_offers(&self, shape: &Shape, settings: &[(String, u64)]) -> Result<Vec<Offer>> {
+        match settings.first() {
+            None => Ok(self.offers(shape)),
+            Some((name, _)) => {
+                Err(ErrorKind::InvalidInput.because(format!("this engine has no setting {name:?}")))
+            }
+        }
+    }
+
     /// Preprocesses tables into segments, numbered from 0 without a gap. The same arguments give
     /// the same segments on any CPU and thread count.
     fn build(&self, setup: &Setup, rows: &dyn Rows, out: &dyn SegmentSink) -> Result<Built>;

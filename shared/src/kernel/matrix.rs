@@ -11,9 +11,6 @@ pub(crate) const TILE_ROWS: usize = 4;
 
 pub(super) type Tile = [u8; STRIP_COLUMNS * TILE_ROWS];
 
-/// One query's row weights, in the form that a kernel multiplies by.
-pub(crate) struct Weights(pub(super) Vec<u32>);
-
 /// The stored size of a matrix.
 pub(crate) fn bytes(height: usize, width: usize) -> usize {
     height.next_multiple_of(TILE_ROWS) * width.next_multiple_of(STRIP_COLUMNS)

@@ -1,84 +1,164 @@
 //! The inner loops: a file for each instruction set, a portable twin, and this dispatcher.
 
+// Calling a function that is compiled for an instruction set is unsafe. `Kernel` is the proof
+// that it is there.
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+pub(crate) mod fft;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod float;
 #[cfg(feature = "server")]
 pub(crate) mod matrix;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
+#[cfg(feature = "server")]
+mod read;
+#[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+mod simd128;
+#[cfg(feature = "server")]
+mod sweep;
+#[cfg(all(test, feature = "server"))]
+mod tests;
 
 use std::sync::OnceLock;
 
 #[cfg(feature = "server")]
-pub(crate) use matrix::Weights;
+pub use read::PLAIN_READS;
+#[cfg(feature = "server")]
+pub(crate) use sweep::{PACK_BITS, Weights, pack_word};
 
 use crate::math::{Modulus, NttTables};
+use crate::{ErrorKind, Result};
 
 /// An instruction set that this CPU has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Kernel(());
+pub struct Kernel(Isa);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Isa {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+    #[cfg(target_arch = "aarch64")]
+    Neon,
+}
+
+/// Calls the function of this name in the kernel's own file.
+macro_rules! dispatch {
+    ($kernel:expr, $function:ident($($argument:expr),*)) => {
+        match $kernel.0 {
+            $crate::kernel::Isa::Portable => $crate::kernel::portable::$function($($argument),*),
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: only `Kernel::available` makes a kernel, after asking the CPU.
+            $crate::kernel::Isa::Avx2 => unsafe { $crate::kernel::avx2::$function($($argument),*) },
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: as above.
+            $crate::kernel::Isa::Avx512 => unsafe { $crate::kernel::avx512::$function($($argument),*) },
+            #[cfg(target_arch = "aarch64")]
+            // SAFETY: as above.
+            $crate::kernel::Isa::Neon => unsafe { $crate::kernel::neon::$function($($argument),*) },
+        }
+    };
+}
+#[cfg(feature = "server")]
+use dispatch;
 
 static ACTIVE: OnceLock<Kernel> = OnceLock::new();
 
 impl Kernel {
     /// The kernel that every engine uses: the forced one, or else the fastest.
     pub fn active() -> Self {
-        *ACTIVE.get_or_init(|| Self(()))
+        *ACTIVE.get_or_init(Self::fastest)
     }
 
     /// Makes the named kernel the active one. Call it before anything else in this crate.
-    pub fn force(name: &str) -> crate::Result<()> {
-        crate::ErrorKind::InvalidInput.unless(name == "portable", "no such kernel")
+    pub fn force(name: &str) -> Result<()> {
+        let Some(kernel) = Self::available().find(|kernel| kernel.name() == name) else {
+            let names: Vec<_> = Self::available().map(Self::name).collect();
+            let message = format!("this CPU has no kernel {name:?}: it has {}", names.join(", "));
+            return Err(ErrorKind::InvalidInput.because(message));
+        };
+        let unused = *ACTIVE.get_or_init(|| kernel) == kernel;
+        ErrorKind::InvalidInput.unless(unused, "another kernel is already in use")
     }
 
     /// `portable`, `avx2`, `avx512` or `neon`.
     pub fn name(self) -> &'static str {
-        "portable"
+        match self.0 {
+            Isa::Portable => "portable",
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx2 => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx512 => "avx512",
+            #[cfg(target_arch = "aarch64")]
+            Isa::Neon => "neon",
+        }
+    }
+
+    /// Slowest first.
+    fn available() -> impl Iterator<Item = Self> {
+        [
+            (Isa::Portable, true),
+            #[cfg(target_arch = "x86_64")]
+            (Isa::Avx2, avx2::is_available()),
+            #[cfg(target_arch = "x86_64")]
+            (Isa::Avx512, avx512::is_available()),
+            #[cfg(target_arch = "aarch64")]
+            (Isa::Neon, std::arch::is_aarch64_feature_detected!("neon")),
+        ]
+        .into_iter()
+        .filter_map(|(isa, present)| present.then_some(Self(isa)))
+    }
+
+    fn fastest() -> Self {
+        Self::available().last().unwrap_or(Self(Isa::Portable))
+    }
+
+    /// Runs plain loops as the compiler vectorises them for this instruction set. That reaches
+    /// only what is inlined, so mark the closure `#[inline(always)]`.
+    #[inline]
+    pub(crate) fn vectorised<T>(self, loops: impl FnOnce() -> T) -> T {
+        dispatch!(self, vectorised(loops))
     }
 
     /// Coefficients to values, in place. Both lie in `0..q`.
     pub(crate) fn forward_ntt(self, tables: &NttTables, poly: &mut [u64]) {
         assert_eq!(poly.len(), tables.degree());
-        portable::forward_ntt(tables, poly);
+        dispatch!(self, forward_ntt(tables, poly));
     }
 
     /// Values to coefficients, in place. Both lie in `0..q`.
     pub(crate) fn inverse_ntt(self, tables: &NttTables, poly: &mut [u64]) {
         assert_eq!(poly.len(), tables.degree());
-        portable::inverse_ntt(tables, poly);
+        dispatch!(self, inverse_ntt(tables, poly));
     }
 
-    /// `sum[i] += a[i] * b[i]` modulo `q`, for a multiple of 8 values in `0..q`.
-    pub(crate) fn mul_add(self, modulus: Modulus, sum: &mut [u64], a: &[u64], b: &[u64]) {
-        portable::mul_add(modulus, sum, a, b);
-    }
-
-    /// Splits one query's row weights, of `bits` bits each, for [`Kernel::scan`].
-    #[cfg(feature = "server")]
-    pub(crate) fn weights(self, values: &[u32], _bits: u32) -> Weights {
-        Weights(values.to_vec())
-    }
-
-    /// The dot product of every column of a [`matrix`], read as `i8`, with each query's weights
-    /// from `first_row` on, a multiple of 4. It reads the matrix once, on this thread.
-    ///
-    /// Gives the sums query by query, each as wide as the matrix with its padding. They are
-    /// right in their low `bits` bits.
-    #[cfg(feature = "server")]
-    pub(crate) fn scan(
-        self,
-        matrix: &[u8],
-        height: usize,
-        queries: &[&Weights],
-        first_row: usize,
-    ) -> Vec<Vec<u32>> {
-        let width = matrix.len() / height.next_multiple_of(4);
-        let mut column = vec![0; height];
-        let mut sums = vec![vec![0u32; width]; queries.len()];
-        for c in 0..width {
-            matrix::read_column(matrix, c, &mut column);
-            for (sums, query) in sums.iter_mut().zip(queries) {
-                let products = column.iter().zip(&query.0[first_row..]);
-                sums[c] = products.fold(0, |s, (&x, &w)| s.wrapping_add(w.wrapping_mul(x as u32)));
-            }
+    /// `sum[i] += a[i] * b[i]` modulo `q` for each pair, on a multiple of 8 values in `0..q`.
+    pub(crate) fn dot(self, modulus: Modulus, sum: &mut [u64], pairs: &[(&[u64], &[u64])]) {
+        assert!(sum.len().is_multiple_of(8));
+        assert!(pairs.iter().all(|(a, b)| a.len() == sum.len() && b.len() == sum.len()));
+        // Few enough that memory streams well, and that one reduction serves them all.
+        for pairs in pairs.chunks(8) {
+            dispatch!(self, dot(modulus, sum, pairs));
         }
-        sums
+    }
+
+    /// [`Kernel::dot`] with one pair.
+    pub(crate) fn mul_add(self, modulus: Modulus, sum: &mut [u64], a: &[u64], b: &[u64]) {
+        self.dot(modulus, sum, &[(a, b)]);
+    }
+
+    /// `sum[i] += a[i] * scalar` modulo `q`, on a multiple of 8 values. `a` need only be below
+    /// 2^48, so it may be residues of another prime.
+    pub(crate) fn mul_add_scalar(self, modulus: Modulus, sum: &mut [u64], a: &[u64], scalar: u64) {
+        assert!(sum.len().is_multiple_of(8) && a.len() == sum.len());
+        dispatch!(self, mul_add_scalar(modulus, sum, a, scalar));
     }
 }

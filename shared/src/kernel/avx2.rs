@@ -1,0 +1,173 @@
+//! AVX2 with FMA.
+
+use std::arch::x86_64::*;
+
+#[cfg(feature = "server")]
+pub(super) use self::table::{pack, scan, split_weights};
+use super::float::{Lanes, modular_kernels};
+
+pub(super) fn is_available() -> bool {
+    is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")
+}
+
+modular_kernels!(Vector, "avx2,fma");
+
+#[cfg(feature = "server")]
+mod table {
+    use std::arch::x86_64::*;
+
+    use bytemuck::cast;
+
+    use crate::kernel::sweep::{Panel, Sums, TileWeights, prefetch, split_in_halves};
+
+    #[target_feature(enable = "avx2")]
+    pub fn split_weights(tiles: &mut [TileWeights]) {
+        split_in_halves(tiles);
+    }
+
+    /// Widens the bytes to 16 bits, since the byte multiply saturates. There are registers for
+    /// two strips at a time.
+    #[target_feature(enable = "avx2")]
+    pub fn scan(panel: Panel, weights: &[TileWeights], _bits: u32, sums: &mut Sums<u32>) {
+        for ([first, second], sums) in panel.as_chunks().0.iter().zip(sums.chunks_exact_mut(2)) {
+            let mut totals = [[_mm256_setzero_si256(); 2]; 4];
+            for ((first, second), limbs) in first.iter().zip(*second).zip(weights) {
+                prefetch(first);
+                prefetch(second);
+                let vectors: [__m256i; 4] = cast([*first, *second]);
+                for (bytes, totals) in vectors.into_iter().zip(&mut totals) {
+                    let even = _mm256_srai_epi16::<8>(_mm256_slli_epi16::<8>(bytes));
+                    let odd = _mm256_srai_epi16::<8>(bytes);
+                    for (total, &[for_even, for_odd]) in totals.iter_mut().zip(limbs.as_chunks().0)
+                    {
+                        let even = _mm256_madd_epi16(even, _mm256_set1_epi32(for_even as i32));
+                        let odd = _mm256_madd_epi16(odd, _mm256_set1_epi32(for_odd as i32));
+                        *total = _mm256_add_epi32(*total, _mm256_add_epi32(even, odd));
+                    }
+                }
+            }
+            for (sums, [low, high]) in
+                sums.as_flattened_mut().as_chunks_mut::<8>().0.iter_mut().zip(totals)
+            {
+                let whole = _mm256_add_epi32(low, _mm256_slli_epi32::<16>(high));
+                *sums = cast(_mm256_add_epi32(cast(*sums), whole));
+            }
+        }
+    }
+
+    /// The key's low 32 bits take full products. Of the product with its upper bits only the low
+    /// 12 count, so a 16-bit multiply does.
+    #[target_feature(enable = "avx2")]
+    pub fn pack(panel: Panel, key: &[u64], sums: &mut Sums<u64>) {
+        for (strip, sums) in panel.into_iter().zip(sums) {
+            let mut totals = [[_mm256_setzero_si256(); 3]; 2];
+            for (tile, &y) in strip.iter().zip(key) {
+                prefetch(tile);
+                let (low, high) =
+                    (_mm256_set1_epi32(y as i32), _mm256_set1_epi32((y >> 32) as i32));
+                for (words, [even, odd, top]) in
+                    cast::<_, [__m256i; 2]>(*tile).into_iter().zip(&mut totals)
+                {
+                    *even = _mm256_add_epi64(*even, _mm256_mul_epu32(words, low));
+                    *odd = _mm256_add_epi64(
+                        *odd,
+                        _mm256_mul_epu32(_mm256_srli_epi64::<32>(words), low),
+                    );
+                    *top = _mm256_add_epi16(*top, _mm256_mullo_epi16(words, high));
+                }
+            }
+            for (sums, [even, odd, top]) in sums.chunks_exact_mut(8).zip(totals) {
+                let (full, top): ([[u64; 4]; 2], [u32; 8]) = (cast([even, odd]), cast(top));
+                for (i, sum) in sums.iter_mut().enumerate() {
+                    *sum =
+                        sum.wrapping_add(full[i % 2][i / 2]).wrapping_add(u64::from(top[i]) << 32);
+                }
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Vector(__m256d);
+
+// One reason serves every block: only this file's AVX2 functions use the type.
+#[allow(clippy::undocumented_unsafe_blocks)]
+impl Lanes for Vector {
+    const COUNT: usize = 4;
+
+    #[inline(always)]
+    fn splat(value: f64) -> Self {
+        Self(unsafe { _mm256_set1_pd(value) })
+    }
+
+    #[inline(always)]
+    fn repeat(values: &[f64], period: usize) -> Self {
+        let values = &values[..period];
+        Self(bytemuck::cast([values[0], values[1], values[2 % period], values[3 % period]]))
+    }
+
+    #[inline(always)]
+    fn load(words: &[u64]) -> Self {
+        Self(bytemuck::pod_read_unaligned(bytemuck::cast_slice(words)))
+    }
+
+    #[inline(always)]
+    fn store(self, words: &mut [u64]) {
+        words.copy_from_slice(&bytemuck::cast::<_, [u64; 4]>(self.0));
+    }
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self(unsafe { _mm256_add_pd(self.0, other.0) })
+    }
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self(unsafe { _mm256_sub_pd(self.0, other.0) })
+    }
+
+    #[inline(always)]
+    fn mul(self, other: Self) -> Self {
+        Self(unsafe { _mm256_mul_pd(self.0, other.0) })
+    }
+
+    #[inline(always)]
+    fn xor(self, other: Self) -> Self {
+        Self(unsafe { _mm256_xor_pd(self.0, other.0) })
+    }
+
+    #[inline(always)]
+    fn add_product(self, a: Self, b: Self) -> Self {
+        Self(unsafe { _mm256_fmadd_pd(a.0, b.0, self.0) })
+    }
+
+    #[inline(always)]
+    fn sub_product(self, a: Self, b: Self) -> Self {
+        Self(unsafe { _mm256_fnmadd_pd(a.0, b.0, self.0) })
+    }
+
+    #[inline(always)]
+    fn add_if_negative(self, other: Self) -> Self {
+        unsafe {
+            let negative = _mm256_cmp_pd::<_CMP_LT_OQ>(self.0, _mm256_setzero_pd());
+            Self(_mm256_add_pd(self.0, _mm256_and_pd(negative, other.0)))
+        }
+    }
+
+    #[inline(always)]
+    fn zip(self, other: Self) -> (Self, Self) {
+        unsafe {
+            let (a, b) = (_mm256_unpacklo_pd(self.0, other.0), _mm256_unpackhi_pd(self.0, other.0));
+            (Self(_mm256_permute2f128_pd::<0x20>(a, b)), Self(_mm256_permute2f128_pd::<0x31>(a, b)))
+        }
+    }
+
+    #[inline(always)]
+    fn unzip(self, other: Self) -> (Self, Self) {
+        unsafe {
+            let a = _mm256_permute2f128_pd::<0x20>(self.0, other.0);
+            let b = _mm256_permute2f128_pd::<0x31>(self.0, other.0);
+            (Self(_mm256_unpacklo_pd(a, b)), Self(_mm256_unpackhi_pd(a, b)))
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Every kernel that this CPU has, against the portable one and against plain arithmetic.
+
+use super::fft::Fft;
+use super::*;
+use crate::math::Rng;
+
+const PORTABLE: Kernel = Kernel(Isa::Portable);
+/// The smallest and largest primes that matter, both 1 modulo 2^14.
+const PRIMES: [u64; 2] = [65_537, 281_474_976_694_273];
+
+/// Random residues, and those that push lazy sums furthest.
+fn polynomials(q: u64, degree: usize, rng: &mut Rng) -> Vec<Vec<u64>> {
+    let random = (0..degree).map(|_| rng.below(q)).collect();
+    let extremes = (0..degree).map(|_| rng.below(2) * (q - 1)).collect();
+    vec![random, extremes, vec![0; degree], vec![q - 1; degree], vec![q / 2; degree]]
+}
+
+fn negacyclic_product(a: &[u64], b: &[i64]) -> Vec<i128> {
+    let mut product = vec![0; a.len()];
+    for (i, &x) in a.iter().enumerate() {
+        for (j, &y) in b.iter().enumerate() {
+            let sign = if i + j < a.len() { 1 } else { -1 };
+            product[(i + j) % a.len()] += sign * i128::from(x) * i128::from(y);
+        }
+    }
+    product
+}
+
+#[test]
+#[cfg(target_arch = "aarch64")]
+fn arm_has_a_tuned_kernel() {
+    assert_eq!(Kernel::fastest().name(), "neon");
+}
+
+#[test]
+fn an_unknown_kernel_is_refused_with_the_known_ones() {
+    assert!(Kernel::force("sse9").unwrap_err().message().contains("portable"));
+}
+
+#[test]
+fn transforms_equal_the_portable_ones() {
+    let mut rng = Rng::from_test_seed(1);
+    for (q, log_degree) in PRIMES.into_iter().flat_map(|q| (6..=13).map(move |log| (q, log))) {
+        let tables = NttTables::new(Modulus::new(q), 1 << log_degree);
+        for poly in polynomials(q, tables.degree(), &mut rng) {
+            for transform in [Kernel::forward_ntt, Kernel::inverse_ntt] {
+                let mut expected = poly.clone();
+                transform(PORTABLE, &tables, &mut expected);
+                for kernel in Kernel::available() {
+                    let mut result = poly.clone();
+                    transform(kernel, &tables, &mut result);
+                    assert!(result == expected, "{kernel:?}, q {q}, degree 2^{log_degree}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn transforms_multiply_polynomials() {
+    let mut rng = Rng::from_test_seed(2);
+    for (q, kernel) in PRIMES.into_iter().flat_map(|q| Kernel::available().map(move |k| (q, k))) {
+        let tables = NttTables::new(Modulus::new(q), 128);
+        let [mut a, mut b] = [(); 2].map(|()| polynomials(q, 128, &mut rng).remove(0));
+        let expected = negacyclic_product(&a, bytemuck::cast_slice(&b));
+        let mut product = vec![0; 128];
+        kernel.forward_ntt(&tables, &mut a);
+        kernel.forward_ntt(&tables, &mut b);
+        kernel.mul_add(tables.modulus, &mut product, &a, &b);
+        kernel.inverse_ntt(&tables, &mut product);
+        assert!(
+            product.iter().zip(expected).all(|(&x, y)| i128::from(x) == y.rem_euclid(q.into()))
+        );
+    }
+}
+
+#[test]
+fn pointwise_products_equal_plain_arithmetic() {
+    let mut rng = Rng::from_test_seed(3);
+    for (q, kernel) in PRIMES.into_iter().flat_map(|q| Kernel::available().map(move |k| (q, k))) {
+        let (modulus, polys) = (Modulus::new(q), polynomials(q, 24, &mut rng));
+        let pairs: Vec<_> = (0..25).map(|i| (&polys[i / 5][..], &polys[i % 5][..])).collect();
+        let foreign = polynomials(1 << 48, 24, &mut rng).remove(1);
+        let mut sum = polys[0].clone();
+        kernel.dot(modulus, &mut sum, &pairs);
+        kernel.mul_add_scalar(modulus, &mut sum, &foreign, q - 2);
+        for i in 0..24 {
+            let terms = pairs
+                .iter()
+                .map(|(a, b)| (a[i], b[i]))
+                .chain([(foreign[i], q - 2), (polys[0][i], 1)]);
+            let expected: u128 = terms.map(|(a, b)| u128::from(a) * u128::from(b)).sum();
+            assert_eq!(u128::from(sum[i]), expected % u128::from(q), "{kernel:?}");
+        }
+    }
+}
+
+#[test]
+fn scans_equal_plain_arithmetic() {
+    let mut rng = Rng::from_test_seed(4);
+    let cases = [(1, 1, 20), (7, 17, 24), (64, 64, 25), (1029, 81, 32), (2051, 112, 24)];
+    for ((height, width, bits), fill) in
+        cases.into_iter().flat_map(|case| [None, Some(0x80), Some(0x7f)].map(|fill| (case, fill)))
+    {
+        let table: Vec<u8> =
+            (0..height * width).map(|_| fill.unwrap_or(rng.word() as u8)).collect();
+        let mut stored = vec![0xee; matrix::bytes(height, width)];
+        matrix::arrange(height, &mut stored, |row, out| {
+            out[..width].copy_from_slice(&table[row * width..][..width])
+        });
+        let mut column = vec![0; height];
+        matrix::read_column(&stored, width - 1, &mut column);
+        assert!((0..height).all(|row| column[row] as u8 == table[row * width + width - 1]));
+
+        let mask = u32::MAX >> (32 - bits);
+        let random = (0..8 + height).map(|_| rng.word() as u32 & mask).collect();
+        let queries: [Vec<u32>; 3] = [random, vec![mask; 8 + height], vec![0x8000; 8 + height]];
+        for (kernel, count) in Kernel::available().flat_map(|kernel| [(kernel, 1), (kernel, 3)]) {
+            let weights: Vec<_> =
+                queries[..count].iter().map(|query| kernel.weights(query, bits)).collect();
+            let sums = kernel.scan(&stored, height, &weights.iter().collect::<Vec<_>>(), 8);
+            for (query, column) in (0..count).flat_map(|query| (0..width).map(move |c| (query, c)))
+            {
+                let products = (0..height).map(|row| {
+                    i64::from(queries[query][8 + row])
+                        * i64::from(table[row * width + column] as i8)
+                });
+                assert_eq!(
+                    sums[query][column] & mask,
+                    products.sum::<i64>() as u32 & mask,
+                    "{kernel:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn packing_products_equal_plain_arithmetic() {
+    let mut rng = Rng::from_test_seed(5);
+    let mask = (1 << PACK_BITS) - 1;
+    for (strips, columns, fill) in
+        [(1, 3, None), (5, 2048, None), (4, 300, Some(i32::MIN)), (2, 2048, Some(i32::MAX))]
+    {
+        let entries: Vec<i32> =
+            (0..strips * columns * 16).map(|_| fill.unwrap_or(rng.word() as i32)).collect();
+        let stored: Vec<u8> =
+            entries.iter().flat_map(|&entry| pack_word(entry).to_le_bytes()).collect();
+        let keys = [(0..columns).map(|_| rng.word() & mask).collect(), vec![mask; columns]];
+        for (kernel, count) in Kernel::available().flat_map(|kernel| [(kernel, 1), (kernel, 2)]) {
+            let products = kernel.pack(&stored, &[&keys[0][..], &keys[1][..]][..count]);
+            for (key, row) in (0..count).flat_map(|key| (0..16 * strips).map(move |row| (key, row)))
+            {
+                let entry =
+                    |x: usize| i128::from(entries[(row / 16 * columns + x) * 16 + row % 16]);
+                let expected: i128 =
+                    (0..columns).map(|x| entry(x) * i128::from(keys[key][x])).sum();
+                assert_eq!(products[key][row] & mask, expected as u64 & mask, "{kernel:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn fft_products_are_exact() {
+    let (fft, mut rng) = (Fft::new(2048), Rng::from_test_seed(6));
+    let secrets = [(0..2048).map(|_| rng.ternary()).collect(), vec![1; 2048]];
+    let polys = polynomials(1 << 48, 2048, &mut rng);
+    for (poly, secret) in
+        [(&polys[0], &secrets[0]), (&polys[1], &secrets[0]), (&polys[3], &secrets[1])]
+    {
+        let mut product = vec![0; 2048];
+        fft.product(&fft.wide(poly), &fft.ternary(secret), &mut product);
+        let secret: Vec<i64> = secret.iter().map(|&s| s.into()).collect();
+        assert!(product.into_iter().map(i128::from).eq(negacyclic_product(poly, &secret)));
+    }
+}
+
+#[test]
+fn plain_reads_touch_every_byte() {
+    let mut bytes = vec![0; 64 * 37 + 5];
+    for at in 0..bytes.len() {
+        bytes[at] = 9;
+        assert!(PLAIN_READS.iter().all(|read| read(&bytes) == 9));
+        bytes[at] = 0;
+    }
+}
