@@ -1,0 +1,24 @@
+// What the page and the dataset builder must agree on.
+
+export const PASSWORDS = "passwords";
+export const WORDS = "words";
+export const CREDENTIALS = "credentials";
+
+/** How many passwords of a vault share one query. */
+export const VAULT_BATCH = 32;
+
+export const ENGINES = [
+  { name: "packed", trait: "The default. No set-up" },
+  { name: "simple", trait: "SimplePIR. Downloads a hint" },
+  { name: "frodo", trait: "FrodoPIR. Downloads a hint" },
+  { name: "sealpir", trait: "SealPIR. Uploads keys" },
+  { name: "mulpir", trait: "MulPIR. Uploads keys" },
+  { name: "vectorized", trait: "For batches. Uploads keys" },
+  { name: "xpir", trait: "XPIR. A lattice baseline" },
+  { name: "elgamal", trait: "An elliptic-curve baseline" },
+  { name: "gentry-ramzan", trait: "Few bytes, much arithmetic" },
+  { name: "damgard-jurik", trait: "A factoring baseline" },
+];
+
+/** @param {string} engine */
+export const elementsDataset = (engine) => `elements-${engine}`;

@@ -1,0 +1,17 @@
+const threeDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+
+export const formatNumber = (value: number) => value.toLocaleString("en");
+
+export const formatCount = (count: number, one: string, many = `${one}s`) =>
+  `${formatNumber(count)} ${count === 1 ? one : many}`;
+
+export function formatBytes(bytes: number): string {
+  if (bytes < 1024) return `${bytes} B`;
+  if (bytes < 1000 * 1024) return `${threeDigits.format(bytes / 1024)} KiB`;
+  return `${threeDigits.format(bytes / 1024 ** 2)} MiB`;
+}
+
+export function formatTime(ms: number): string {
+  if (ms < 10) return `${ms.toFixed(1)} ms`;
+  return ms < 1000 ? `${Math.round(ms)} ms` : `${threeDigits.format(ms / 1000)} s`;
+}
