@@ -1,1 +1,82 @@
 //! The commands, a file for each.
+//!
+//! Results go to standard output; progress, warnings and errors go to standard error.
+
+#![allow(dead_code)]
+
+mod format;
+mod threads;
+
+use std::io::{self, Write};
+use std::panic;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+const AFTER_HELP: &str = "\
+Example:
+  unasked build passwords list.txt --out data/passwords
+  unasked serve data/passwords
+  unasked check --url http://127.0.0.1:8080
+
+Exit status:
+  0  nothing is breached, or everything was found
+  1  something is breached, or missing
+  2  an error";
+
+/// Private lookups for the web: the server answers without learning what was asked.
+#[derive(Parser)]
+#[command(name = "unasked", version, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+/// How a command ended, if not in an error.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    /// It did its work. Nothing is breached, or everything was found.
+    Clear,
+    /// Something is breached, or missing.
+    Flagged,
+}
+
+impl Command {
+    fn run(self) -> Result<Outcome> {
+        match self {}
+    }
+}
+
+fn done((): ()) -> Outcome {
+    Outcome::Clear
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    // Scripts rely on the status, so a bug too must end in 2.
+    match panic::catch_unwind(|| Cli::parse().command.run()) {
+        Ok(Ok(Outcome::Clear)) => return ExitCode::SUCCESS,
+        Ok(Ok(Outcome::Flagged)) => return ExitCode::from(1),
+        Ok(Err(error)) if !is_closed_pipe(&error) => say(format!("error: {error:#}")),
+        _ => {}
+    }
+    ExitCode::from(2)
+}
+
+/// Writes a message for the person at the terminal, which may quote a file or a server.
+fn say(message: impl AsRef<str>) {
+    for line in message.as_ref().split('\n') {
+        // With standard error closed there is nobody left to tell.
+        let _ = writeln!(io::stderr(), "{}", format::printable(line));
+    }
+}
+
+/// As in `unasked get … | head`, where the reader wants no more and needs no message.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.chain().count() == 1
+        && error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
+}

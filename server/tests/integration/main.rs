@@ -1,0 +1,5 @@
+//! Tests through the real binary. They share one crate, because each one costs a link.
+
+#![allow(dead_code)]
+
+mod support;
