@@ -31,26 +31,35 @@ pub enum Goal {
 }
 
 impl Cost {
-    /// Bytes that the reference machine reads from memory in a millisecond.
-    pub const READ_BYTES_PER_MS: f64 = 30e6;
+    /// Bytes that the reference machine, a 2 GHz Skylake Xeon, reads from memory in a millisecond.
+    pub const READ_BYTES_PER_MS: f64 = 10e6;
 
     /// Lower is better.
     ///
     /// Bytes and time trade in proportions: a goal says how many percent more bytes are worth
-    /// one percent less time. Time matters more as it grows, and hardly at all below the delay
-    /// of a network.
+    /// one percent less time. Time hardly matters below the delay of a network. In the balance,
+    /// each of the two matters more once it is large enough for a user to notice. Memory
+    /// counts a little under every goal.
     pub fn score(&self, goal: Goal) -> f64 {
         const LOOKUPS_PER_SETUP: f64 = 100.0;
         const NETWORK_MS: f64 = 5.0;
-        let (time_weight, patience_ms) = match goal {
-            Goal::Balanced => (1.65, 250.0),
-            Goal::Bytes => (0.3, f64::INFINITY),
-            Goal::Time => (7.5, f64::INFINITY),
-        };
+        const NOTICEABLE_MS: f64 = 800.0;
+        const NOTICEABLE_BYTES: f64 = 2e6;
+        const NOTICEABLE_MEMORY: f64 = 64e6;
         let Sizes { query, answer, hint, keys } = self.sizes;
         let bytes = (query + answer) as f64 + (hint + keys) as f64 / LOOKUPS_PER_SETUP;
-        let impatience =
-            (self.server_ms / patience_ms).min(2.0 * (1.0 + self.server_ms / 1e3).ln() + 1.5);
-        bytes.ln() + time_weight * (self.server_ms + NETWORK_MS).ln() + impatience
+        let time = (self.server_ms + NETWORK_MS).ln();
+        let memory = (self.memory_bytes as f64 + NOTICEABLE_MEMORY).ln();
+        bytes.ln()
+            + 0.25 * memory
+            + match goal {
+                Goal::Bytes => 0.2 * time,
+                Goal::Time => 8.0 * time,
+                Goal::Balanced => {
+                    time
+                        + 4.3 * (self.server_ms / NOTICEABLE_MS).ln_1p()
+                        + 4.0 * (bytes / NOTICEABLE_BYTES).ln_1p()
+                }
+            }
     }
 }

@@ -7,6 +7,8 @@ mod backend;
 #[cfg(feature = "bfv")]
 mod bfv;
 mod client;
+#[cfg(all(test, feature = "server"))]
+mod conformance;
 #[cfg(feature = "server")]
 mod cost;
 #[cfg(feature = "group")]

@@ -1,9 +1,11 @@
-//! AVX-512 with VNNI, and IFMA where the CPU has it.
+//! AVX-512 as Skylake has it. [`super::vnni`] has the later instructions.
 
 use std::arch::x86_64::*;
 
 #[cfg(feature = "server")]
-pub(super) use self::table::{pack, scan, split_weights};
+pub(super) use self::table::{pack, scan};
+#[cfg(feature = "server")]
+pub(super) use super::avx2::split_weights;
 use super::float::{Lanes, modular_kernels};
 
 pub(super) fn is_available() -> bool {
@@ -11,7 +13,6 @@ pub(super) fn is_available() -> bool {
         && is_x86_feature_detected!("avx512bw")
         && is_x86_feature_detected!("avx512dq")
         && is_x86_feature_detected!("avx512vl")
-        && is_x86_feature_detected!("avx512vnni")
 }
 
 modular_kernels!(Vector, "avx512bw,avx512dq,avx512vl");
@@ -24,80 +25,53 @@ mod table {
 
     use crate::kernel::sweep::{PANEL_STRIPS, Panel, Sums, TileWeights, prefetch};
 
-    /// Word `l` of a tile gets byte `l` of each of its weights.
-    #[target_feature(enable = "ssse3")]
-    pub fn split_weights(tiles: &mut [TileWeights]) {
-        let transpose = _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
-        for tile in tiles {
-            *tile = cast(_mm_shuffle_epi8(cast(*tile), transpose));
-        }
-    }
-
-    #[target_feature(enable = "avx512vnni")]
-    pub fn scan(panel: Panel, weights: &[TileWeights], bits: u32, sums: &mut Sums<u32>) {
-        if bits <= 24 {
-            scan_limbs::<3>(panel, weights, sums)
-        } else {
-            scan_limbs::<4>(panel, weights, sums)
-        }
-    }
-
-    /// Sums wrap, which is harmless: only their low bits count.
-    #[target_feature(enable = "avx512vnni")]
-    fn scan_limbs<const LIMBS: usize>(panel: Panel, weights: &[TileWeights], sums: &mut Sums<u32>) {
+    /// As on AVX2, with registers for the whole panel.
+    #[target_feature(enable = "avx512bw")]
+    pub fn scan(panel: Panel, weights: &[TileWeights], _bits: u32, sums: &mut Sums<u32>) {
         assert!(panel.iter().all(|strip| strip.len() == weights.len()));
-        let mut totals = [[_mm512_setzero_si512(); LIMBS]; PANEL_STRIPS];
+        let mut totals = [[_mm512_setzero_si512(); 2]; PANEL_STRIPS];
         for (at, limbs) in weights.iter().enumerate() {
             for (strip, totals) in panel.iter().zip(&mut totals) {
                 // SAFETY: the strips are as long as the weights.
                 let tile = unsafe { strip.get_unchecked(at) };
                 prefetch(tile);
-                for (total, &limb) in totals.iter_mut().zip(limbs) {
-                    *total =
-                        _mm512_dpbusd_epi32(*total, _mm512_set1_epi32(limb as i32), cast(*tile));
+                let even = _mm512_srai_epi16::<8>(_mm512_slli_epi16::<8>(cast(*tile)));
+                let odd = _mm512_srai_epi16::<8>(cast(*tile));
+                for (total, &[for_even, for_odd]) in totals.iter_mut().zip(limbs.as_chunks().0) {
+                    let even = _mm512_madd_epi16(even, _mm512_set1_epi32(for_even as i32));
+                    let odd = _mm512_madd_epi16(odd, _mm512_set1_epi32(for_odd as i32));
+                    *total = _mm512_add_epi32(*total, _mm512_add_epi32(even, odd));
                 }
             }
         }
-        for (sums, totals) in sums.iter_mut().zip(totals) {
-            let mut whole = _mm512_setzero_si512();
-            for total in totals.into_iter().rev() {
-                whole = _mm512_add_epi32(_mm512_slli_epi32::<8>(whole), total);
-            }
+        for (sums, [low, high]) in sums.iter_mut().zip(totals) {
+            let whole = _mm512_add_epi32(low, _mm512_slli_epi32::<16>(high));
             *sums = cast(_mm512_add_epi32(cast(*sums), whole));
         }
     }
 
-    #[target_feature(enable = "avx2")]
+    /// As on AVX2, with registers for the whole panel.
+    #[target_feature(enable = "avx512bw")]
     pub fn pack(panel: Panel, key: &[u64], sums: &mut Sums<u64>) {
-        if is_x86_feature_detected!("avx512ifma") {
-            // SAFETY: the CPU has just said that it has IFMA.
-            unsafe { pack_ifma(panel, key, sums) }
-        } else {
-            crate::kernel::avx2::pack(panel, key, sums);
-        }
-    }
-
-    /// Multiplies a lane of two entries as it stands, and its upper entry alone. The second sum
-    /// then takes the upper entry's share out of the first. Both are right in 52 bits.
-    #[target_feature(enable = "avx512ifma")]
-    fn pack_ifma(panel: Panel, key: &[u64], sums: &mut Sums<u64>) {
         assert!(panel.iter().all(|strip| strip.len() == key.len()));
-        let mut totals = [[_mm512_setzero_si512(); 2]; PANEL_STRIPS];
+        let mut totals = [[_mm512_setzero_si512(); 3]; PANEL_STRIPS];
         for (at, &y) in key.iter().enumerate() {
-            let y = _mm512_set1_epi64(y as i64);
-            for (strip, [both, upper]) in panel.iter().zip(&mut totals) {
+            let (low, high) = (_mm512_set1_epi32(y as i32), _mm512_set1_epi32((y >> 32) as i32));
+            for (strip, [even, odd, top]) in panel.iter().zip(&mut totals) {
                 // SAFETY: the strips are as long as the key.
                 let tile = unsafe { strip.get_unchecked(at) };
                 prefetch(tile);
-                *both = _mm512_madd52lo_epu64(*both, cast(*tile), y);
-                *upper = _mm512_madd52lo_epu64(*upper, _mm512_srli_epi64::<32>(cast(*tile)), y);
+                let words = cast(*tile);
+                *even = _mm512_add_epi64(*even, _mm512_mul_epu32(words, low));
+                *odd =
+                    _mm512_add_epi64(*odd, _mm512_mul_epu32(_mm512_srli_epi64::<32>(words), low));
+                *top = _mm512_add_epi16(*top, _mm512_mullo_epi16(words, high));
             }
         }
-        for (sums, totals) in sums.iter_mut().zip(totals) {
-            let [both, upper]: [[u64; 8]; 2] = cast(totals);
-            for (lane, [even, odd]) in sums.as_chunks_mut().0.iter_mut().enumerate() {
-                *even = even.wrapping_add(both[lane]).wrapping_sub(upper[lane] << 32);
-                *odd = odd.wrapping_add(upper[lane]);
+        for (sums, [even, odd, top]) in sums.iter_mut().zip(totals) {
+            let (full, top): ([[u64; 8]; 2], [u32; 16]) = (cast([even, odd]), cast(top));
+            for (i, sum) in sums.iter_mut().enumerate() {
+                *sum = sum.wrapping_add(full[i % 2][i / 2]).wrapping_add(u64::from(top[i]) << 32);
             }
         }
     }

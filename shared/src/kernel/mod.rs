@@ -24,6 +24,8 @@ mod simd128;
 mod sweep;
 #[cfg(all(test, feature = "server"))]
 mod tests;
+#[cfg(all(target_arch = "x86_64", feature = "server"))]
+mod vnni;
 
 use std::sync::OnceLock;
 
@@ -46,6 +48,8 @@ enum Isa {
     Avx2,
     #[cfg(target_arch = "x86_64")]
     Avx512,
+    #[cfg(all(target_arch = "x86_64", feature = "server"))]
+    Vnni,
     #[cfg(target_arch = "aarch64")]
     Neon,
 }
@@ -61,6 +65,9 @@ macro_rules! dispatch {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: as above.
             $crate::kernel::Isa::Avx512 => unsafe { $crate::kernel::avx512::$function($($argument),*) },
+            #[cfg(all(target_arch = "x86_64", feature = "server"))]
+            // SAFETY: as above.
+            $crate::kernel::Isa::Vnni => unsafe { $crate::kernel::vnni::$function($($argument),*) },
             #[cfg(target_arch = "aarch64")]
             // SAFETY: as above.
             $crate::kernel::Isa::Neon => unsafe { $crate::kernel::neon::$function($($argument),*) },
@@ -80,8 +87,9 @@ impl Kernel {
 
     /// Makes the named kernel the active one. Call it before anything else in this crate.
     pub fn force(name: &str) -> Result<()> {
-        let Some(kernel) = Self::available().find(|kernel| kernel.name() == name) else {
-            let names: Vec<_> = Self::available().map(Self::name).collect();
+        let Some(kernel) = Self::available().filter(|kernel| kernel.name() == name).last() else {
+            let mut names: Vec<_> = Self::available().map(Self::name).collect();
+            names.dedup();
             let message = format!("this CPU has no kernel {name:?}: it has {}", names.join(", "));
             return Err(ErrorKind::InvalidInput.because(message));
         };
@@ -97,6 +105,8 @@ impl Kernel {
             Isa::Avx2 => "avx2",
             #[cfg(target_arch = "x86_64")]
             Isa::Avx512 => "avx512",
+            #[cfg(all(target_arch = "x86_64", feature = "server"))]
+            Isa::Vnni => "avx512",
             #[cfg(target_arch = "aarch64")]
             Isa::Neon => "neon",
         }
@@ -110,6 +120,8 @@ impl Kernel {
             (Isa::Avx2, avx2::is_available()),
             #[cfg(target_arch = "x86_64")]
             (Isa::Avx512, avx512::is_available()),
+            #[cfg(all(target_arch = "x86_64", feature = "server"))]
+            (Isa::Vnni, vnni::is_available()),
             #[cfg(target_arch = "aarch64")]
             (Isa::Neon, std::arch::is_aarch64_feature_detected!("neon")),
         ]
