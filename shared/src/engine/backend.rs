@@ -42,6 +42,11 @@ pub struct Job<'a> {
 
 /// The server's half of an engine.
 pub trait Backend: Sync {
+    /// The most bytes in a table that the engine takes.
+    fn max_bytes(&self) -> u64 {
+        Shape::MAX_BYTES
+    }
+
     /// The ways worth comparing to serve a shape, found quickly. None when it cannot: it does
     /// not sum rows, read several tables or make several fetches, or the table is too large.
     fn offers(&self, shape: &Shape) -> Vec<Offer>;

@@ -1,0 +1,128 @@
+//! Encodes the table as exponents, and raises a query's generators to them.
+
+use dashu_int::UBig;
+use dashu_int::ops::BitTest;
+use rayon::prelude::*;
+
+use super::GentryRamzan;
+use super::crt::Interpolator;
+use super::plan::{MAX_BYTES, MAX_GENERATORS, Plan};
+use crate::engine::group::only_segment;
+use crate::engine::group::products::{
+    Products, multiplication_ms, prime_search_ms, secret_power_ms,
+};
+use crate::engine::group::settings::{MODULUS_BITS, Settings};
+use crate::engine::{Answerer, Backend, Built, Cost, Job, Offer, Segment, SegmentSink, Setup};
+use crate::table::{Params, Rows, Shape};
+use crate::{ErrorKind, Result};
+
+const GENERATORS: &str = "generators";
+
+impl Backend for GentryRamzan {
+    fn max_bytes(&self) -> u64 {
+        MAX_BYTES
+    }
+
+    fn offers(&self, shape: &Shape) -> Vec<Offer> {
+        self.tuned_offers(shape, &[]).unwrap_or_default()
+    }
+
+    fn tuned_offers(&self, shape: &Shape, settings: &[(String, u64)]) -> Result<Vec<Offer>> {
+        let settings = Settings::new(settings, &[GENERATORS, MODULUS_BITS])?;
+        let modulus = settings.modulus()?;
+        let chosen = settings.within(GENERATORS, 1..=MAX_GENERATORS)?;
+        let counts = chosen.map_or(vec![1, 4, 8, 16, 32, 64], |count| vec![count]);
+        let offer = |generators| {
+            let cost = cost(&Plan::new(*shape, modulus, generators).ok()?);
+            Some(Offer { params: Params(vec![modulus.bits().into(), generators]), cost })
+        };
+        Ok(counts.into_iter().filter_map(offer).collect())
+    }
+
+    /// The one segment holds each block's exponent, padded to a digit for each generator.
+    fn build(&self, setup: &Setup, table: &dyn Rows, out: &dyn SegmentSink) -> Result<Built> {
+        let plan = Plan::open(setup)?;
+        let interpolator = Interpolator::new(row_moduli(&plan));
+        let mut segment = vec![0; segment_bytes(&plan)];
+        let exponents = segment.par_chunks_mut(plan.generators * plan.digit_bytes());
+        exponents.enumerate().for_each(|(block, exponent)| {
+            let residue = |row| {
+                let bytes = table.row(0, row).chunks(plan.block_bytes).nth(block);
+                UBig::from_le_bytes(bytes.unwrap_or_default())
+            };
+            let bytes = interpolator.interpolate((0..plan.shape.rows).map(residue)).to_le_bytes();
+            exponent[..bytes.len()].copy_from_slice(&bytes);
+        });
+        out.put(0, &segment)?;
+        Ok(Built { params: setup.params.clone(), hint: Vec::new() })
+    }
+
+    fn open(&self, setup: &Setup, segments: Vec<Segment>) -> Result<Box<dyn Answerer>> {
+        let plan = Plan::open(setup)?;
+        let exponents = only_segment(segments, segment_bytes(&plan))?;
+        Ok(Box::new(Server { plan, exponents }))
+    }
+}
+
+/// The first power of each row's prime that exceeds every block.
+pub(super) fn row_moduli(plan: &Plan) -> Vec<UBig> {
+    let power = |prime: u32| {
+        let mut power = UBig::ONE;
+        while power.bit_len() <= plan.block_bits() as usize {
+            power *= prime;
+        }
+        power
+    };
+    plan.row_primes().into_iter().map(power).collect()
+}
+
+fn segment_bytes(plan: &Plan) -> usize {
+    plan.blocks * plan.generators * plan.digit_bytes()
+}
+
+fn products(plan: &Plan) -> Products {
+    Products {
+        bases: plan.generators,
+        outputs: plan.blocks,
+        exponent_bytes: plan.digit_bytes(),
+        element_bytes: plan.modulus.bytes(),
+    }
+}
+
+fn cost(plan: &Plan) -> Cost {
+    const ENCODED_BYTES_PER_MS: f64 = 1500.0;
+    let factor_bytes = plan.modulus.bytes() / 2;
+    let ladders_ms = 2.0 * plan.generators as f64 * secret_power_ms(factor_bytes, factor_bytes);
+    let logarithm_ms =
+        secret_power_ms(factor_bytes, factor_bytes + plan.block_bytes.pow(2) * 2 / 3);
+    Cost {
+        sizes: plan.sizes(),
+        memory_bytes: segment_bytes(plan) as u64,
+        server_ms: products(plan).operations() * multiplication_ms(plan.modulus.bytes()),
+        client_ms: 2.0 * prime_search_ms(plan.modulus)
+            + ladders_ms
+            + f64::from(plan.shape.fetches) * plan.blocks as f64 * logarithm_ms,
+        build_ms: segment_bytes(plan) as f64 / ENCODED_BYTES_PER_MS,
+    }
+}
+
+struct Server {
+    plan: Plan,
+    exponents: Segment,
+}
+
+impl Answerer for Server {
+    fn answer(&self, jobs: &[Job]) -> Vec<Result<Vec<u8>>> {
+        let (plan, digit_bytes) = (&self.plan, self.plan.digit_bytes());
+        let digit = |block: usize, generator: usize| {
+            &self.exponents[(block * plan.generators + generator) * digit_bytes..][..digit_bytes]
+        };
+        let answer = |job: &Job| {
+            let whole = job.query.len() as u64 == plan.sizes().query;
+            ErrorKind::InvalidQuery.unless(whole, "the query has the wrong length")?;
+            let (modulus, generators) = job.query.split_at(plan.modulus.bytes());
+            products(plan).compute_modulo(plan.modulus, modulus, generators, &digit)
+        };
+        jobs.par_iter().map(answer).collect()
+    }
+}
