@@ -1,0 +1,97 @@
+//! What the planner needs to know of a set of records.
+
+use std::collections::BTreeMap;
+
+/// The number of records, and how large their values are.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Census {
+    pub(super) form: Form,
+    /// Records by the length of their value, or by the base-2 logarithm of their number.
+    sizes: BTreeMap<u32, u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Form {
+    Values,
+    Array,
+    Fingerprints,
+    Numbers,
+}
+
+impl Census {
+    fn of(form: Form, size: u32, records: u64) -> Self {
+        Self { form, sizes: (records > 0).then_some((size, records)).into_iter().collect() }
+    }
+
+    /// Keys whose values all have one length.
+    pub fn uniform(records: u64, value_bytes: u32) -> Self {
+        Self::of(Form::Values, value_bytes, records)
+    }
+
+    /// Records that are fetched by position, under [`index_key`](super::index_key).
+    pub fn array(records: u64, record_bytes: u32) -> Self {
+        Self::of(Form::Array, record_bytes, records)
+    }
+
+    /// Keys with empty values, of which a stranger may be found once in 2^32.
+    pub fn fingerprints(records: u64) -> Self {
+        Self::of(Form::Fingerprints, 0, records)
+    }
+
+    /// No keys yet: [`Census::add_values`] counts them.
+    pub fn values() -> Self {
+        Self::uniform(0, 0)
+    }
+
+    /// Counts keys whose values have this length.
+    pub fn add_values(&mut self, value_bytes: usize, records: u64) {
+        debug_assert_eq!(self.form, Form::Values);
+        self.add(value_bytes.try_into().unwrap_or(u32::MAX), records);
+    }
+
+    /// No keys yet: [`Census::add_numbers`] counts them. They are kept as fingerprints, and each
+    /// value is a number from 1 to [`MAX_NUMBER`](super::MAX_NUMBER), in 8 little-endian bytes.
+    pub fn numbers() -> Self {
+        Self::of(Form::Numbers, 0, 0)
+    }
+
+    /// Counts keys whose value is this number.
+    pub fn add_numbers(&mut self, number: u64, records: u64) {
+        debug_assert_eq!(self.form, Form::Numbers);
+        self.add(number.clamp(1, super::MAX_NUMBER).ilog2(), records);
+    }
+
+    fn add(&mut self, size: u32, records: u64) {
+        if records > 0 {
+            *self.sizes.entry(size).or_default() += records;
+        }
+    }
+
+    /// How many records there are.
+    pub fn records(&self) -> u64 {
+        self.sizes.values().sum()
+    }
+
+    /// Bytes in all values together. Counts and ranks are not included.
+    pub fn bytes(&self) -> u64 {
+        let each = self.lengths().map(|(length, records)| records.saturating_mul(length as u64));
+        each.fold(0, u64::saturating_add)
+    }
+
+    /// Bytes in the longest value.
+    pub fn longest(&self) -> u32 {
+        self.lengths().next_back().map_or(0, |(length, _)| length as u32)
+    }
+
+    /// Each length of value and how many have it, the shortest first.
+    pub(super) fn lengths(&self) -> impl DoubleEndedIterator<Item = (usize, u64)> {
+        let sizes = self.sizes.iter().filter(|_| self.form != Form::Numbers);
+        sizes.map(|(&length, &records)| (length as usize, records))
+    }
+
+    /// A typical number from each power of two, and how many lie there.
+    pub(super) fn typical_numbers(&self) -> impl Iterator<Item = (u64, u64)> {
+        let sizes = self.sizes.iter().filter(|_| self.form == Form::Numbers);
+        sizes.map(|(&log, &records)| ((3 << log) / 2, records))
+    }
+}

@@ -1,0 +1,1 @@
+//! Every layout against every kind of record.

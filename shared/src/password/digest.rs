@@ -1,0 +1,107 @@
+//! The hashes that breach corpora are published in. Neither is fit to protect a password.
+
+use sha1::Digest as _;
+
+/// A corpus's hash function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum HashKind {
+    /// SHA-1 of the UTF-8.
+    #[default]
+    Sha1,
+    /// MD4 of the UTF-16LE.
+    Ntlm,
+}
+
+impl HashKind {
+    /// `sha1` or `ntlm`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sha1 => "sha1",
+            Self::Ntlm => "ntlm",
+        }
+    }
+
+    /// Bytes in a digest.
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Sha1 => 20,
+            Self::Ntlm => 16,
+        }
+    }
+
+    /// Hashes a password as typed: not trimmed, folded or normalised. NTLM needs text, so it
+    /// takes bytes that are not UTF-8 as Latin-1.
+    pub fn digest(self, password: &[u8]) -> Digest {
+        let mut bytes = [0; 20];
+        match self {
+            Self::Sha1 => bytes.copy_from_slice(&sha1::Sha1::digest(password)),
+            Self::Ntlm => {
+                let mut md4 = md4::Md4::new();
+                let mut put = |unit: u16| md4.update(unit.to_le_bytes());
+                match std::str::from_utf8(password) {
+                    Ok(text) => text.encode_utf16().for_each(put),
+                    Err(_) => password.iter().for_each(|&byte| put(byte.into())),
+                }
+                bytes[..16].copy_from_slice(&md4.finalize());
+            }
+        }
+        Digest { kind: self, bytes }
+    }
+}
+
+/// A password's hash. It is secret, so it has no `Debug`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Digest {
+    pub(super) kind: HashKind,
+    /// A shorter digest is followed by zeros.
+    pub(super) bytes: [u8; 20],
+}
+
+impl Digest {
+    /// A SHA-1 digest from 20 bytes, or an NTLM digest from 16.
+    pub fn from_bytes(digest: &[u8]) -> Option<Self> {
+        let kind =
+            [HashKind::Sha1, HashKind::Ntlm].into_iter().find(|k| k.bytes() == digest.len())?;
+        let mut bytes = [0; 20];
+        bytes[..digest.len()].copy_from_slice(digest);
+        Some(Self { kind, bytes })
+    }
+
+    /// Its hash function.
+    pub fn kind(&self) -> HashKind {
+        self.kind
+    }
+
+    /// Its 20 or 16 bytes.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes[..self.kind.bytes()]
+    }
+
+    /// Its first five hex digits, which name its range in Pwned Passwords.
+    pub fn prefix(&self) -> u32 {
+        u32::from_be_bytes([0, self.bytes[0], self.bytes[1], self.bytes[2]]) >> 4
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn digests_match_the_published_ones() {
+        let sha1 = HashKind::Sha1.digest(b"password");
+        assert_eq!(hex::encode(sha1.as_bytes()), "5baa61e4c9b93f3f0682250b6cf8331b7ee68fd8");
+        assert_eq!(sha1.prefix(), 0x5baa6);
+        let ntlm = |password: &[u8]| hex::encode(HashKind::Ntlm.digest(password).as_bytes());
+        assert_eq!(ntlm(b"password"), "8846f7eaee8fb117ad06bdd830b7586c");
+        assert_eq!(ntlm(b""), "31d6cfe0d16ae931b73c59d7e0c089c0");
+        assert_eq!(ntlm(b"gr\xfc\xdfe"), ntlm("grüße".as_bytes()));
+    }
+
+    #[test]
+    fn ntlm_hashes_surrogate_pairs() {
+        let expected = md4::Md4::digest([0x3d, 0xd8, 0x11, 0xdd]);
+        assert_eq!(HashKind::Ntlm.digest("🔑".as_bytes()).as_bytes(), &expected[..]);
+    }
+}

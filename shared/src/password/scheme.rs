@@ -1,0 +1,158 @@
+//! How a password dataset keeps its hashes, and what a lookup says of one.
+
+use super::{Digest, HashKind};
+use crate::layout::bits::little_endian;
+use crate::layout::{KeyHash, intact};
+use crate::table::Params;
+use crate::{ErrorKind, Result};
+
+/// What a corpus says of each password, beside that it is there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Measure {
+    /// Nothing.
+    Presence,
+    /// How often it was seen.
+    Count,
+    /// Its line in a list that starts with the commonest.
+    Rank,
+}
+
+/// What is known of a breached password.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Breach {
+    /// How often it was seen, if the corpus has counts.
+    pub count: Option<u64>,
+    /// Its line, from 1, if the corpus is a plain list.
+    pub rank: Option<u64>,
+}
+
+/// How a password dataset keeps its hashes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Scheme {
+    /// The corpus's hash function.
+    pub hash: HashKind,
+    /// What it says of each password.
+    pub measure: Measure,
+    /// Whether it keeps whole hashes, as one value for each five-digit prefix, or fingerprints.
+    pub full_hashes: bool,
+}
+
+impl Scheme {
+    /// Its form in a descriptor.
+    pub fn to_params(&self) -> Params {
+        Params(vec![self.hash as u64, self.measure as u64, self.full_hashes.into()])
+    }
+
+    /// Reads the form in an untrusted descriptor.
+    pub fn from_params(params: &Params) -> Result<Self> {
+        let [hash @ 0..2, measure @ 0..3, full_hashes @ 0..2] = params.exactly()? else {
+            return Err(ErrorKind::Unsupported.because("this release cannot read these passwords"));
+        };
+        Ok(Self {
+            hash: [HashKind::Sha1, HashKind::Ntlm][hash as usize],
+            measure: [Measure::Presence, Measure::Count, Measure::Rank][measure as usize],
+            full_hashes: full_hashes == 1,
+        })
+    }
+
+    /// Hashes a password as typed.
+    pub fn digest(&self, password: &str) -> Digest {
+        self.hash.digest(password.as_bytes())
+    }
+
+    /// The key to look up for a digest.
+    pub fn key(&self, digest: &Digest) -> KeyHash {
+        digest.key(self.full_hashes)
+    }
+
+    /// What the value under [`Scheme::key`] says of a digest.
+    pub fn breach(&self, digest: &Digest, value: Option<&[u8]>) -> Result<Option<Breach>> {
+        let Some(value) = value else { return Ok(None) };
+        let mut number = None;
+        if self.full_hashes {
+            self.read_range(digest.prefix(), value, &mut |stored, its_number| {
+                if stored == *digest {
+                    number = Some(its_number);
+                }
+            })?;
+        } else {
+            intact(value.len() == self.number_bytes())?;
+            number = Some(little_endian(value));
+        }
+        Ok(number.map(|number| Breach {
+            count: (self.measure == Measure::Count).then_some(number),
+            rank: (self.measure == Measure::Rank).then_some(number),
+        }))
+    }
+
+    /// The length of a value beside a fingerprint: the first bytes of its little-endian number.
+    pub fn number_bytes(&self) -> usize {
+        if self.measure == Measure::Presence { 0 } else { 8 }
+    }
+}
+
+impl Digest {
+    /// Its key in a dataset with or without full hashes. The digest is hashed again because a
+    /// corpus need not be uniform: the first lines of a sorted one are not.
+    pub fn key(&self, full_hashes: bool) -> KeyHash {
+        if full_hashes {
+            return super::range::key(self.prefix());
+        }
+        KeyHash(
+            *blake3::keyed_hash(b"unasked/1 password fingerprint\0\0", self.as_bytes()).as_bytes(),
+        )
+    }
+}
+
+#[cfg(feature = "server")]
+mod server {
+    use super::*;
+    use crate::layout::Census;
+
+    impl Scheme {
+        /// The record of a digest and its count or rank. With full hashes it is a range of one:
+        /// digests that share a prefix need [`Scheme::write_range`].
+        pub fn record(&self, digest: &Digest, number: u64) -> (KeyHash, Vec<u8>) {
+            let mut value = Vec::new();
+            if self.full_hashes {
+                self.write_range([(*digest, number)], &mut value);
+            } else {
+                value.extend(&number.to_le_bytes()[..self.number_bytes()]);
+            }
+            (self.key(digest), value)
+        }
+
+        /// The census of one [`Scheme::record`] for each of these numbers.
+        pub fn census(&self, numbers: &[u64]) -> Census {
+            if self.full_hashes {
+                let (mut census, digest) = (Census::values(), self.digest(""));
+                numbers.iter().for_each(|&n| census.add_values(self.record(&digest, n).1.len(), 1));
+                return census;
+            }
+            self.census_of(numbers.iter().map(|&number| (number, 1)))
+        }
+
+        /// A guess at the census of a corpus of this size, before it has been read.
+        pub fn expected_census(&self, records: u64) -> Census {
+            if self.full_hashes {
+                return self.expected_ranges(records);
+            }
+            // Each doubling halves the hashes that have a count, and doubles the ranks.
+            self.census_of((0..u64::BITS).map(|log| match self.measure {
+                Measure::Rank => (1 << log, records.saturating_sub((1 << log) - 1).min(1 << log)),
+                _ => (1 << log, (records >> log) - (records >> log) / 2),
+            }))
+        }
+
+        /// The census of fingerprints, from each number and how many hashes have it.
+        pub fn census_of(&self, numbers: impl IntoIterator<Item = (u64, u64)>) -> Census {
+            if self.measure == Measure::Presence {
+                return Census::fingerprints(numbers.into_iter().map(|(_, records)| records).sum());
+            }
+            let mut census = Census::numbers();
+            numbers.into_iter().for_each(|(number, records)| census.add_numbers(number, records));
+            census
+        }
+    }
+}
