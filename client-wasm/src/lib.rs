@@ -1,1 +1,14 @@
+//! WebAssembly bindings for the client in `unasked-core`. They convert values and decide nothing.
+//!
+//! Each Cargo feature gives one of the SDK's files. All but `vault` have the same exports.
 
+#[cfg(not(feature = "vault"))]
+mod client;
+mod js;
+
+/// A password manager's export, as JSON.
+#[cfg(feature = "vault")]
+#[wasm_bindgen::prelude::wasm_bindgen(js_name = readVault)]
+pub fn read_vault(bytes: &[u8]) -> Result<String, js::Failure> {
+    Ok(unasked_core::vault::read(bytes)?.to_json())
+}

@@ -1,6 +1,8 @@
 //! Password hashing, breach records and the OPRF.
 
 mod digest;
+#[cfg(feature = "oprf")]
+pub mod oprf;
 mod range;
 mod scheme;
 

@@ -1,1 +1,40 @@
-//! The manifest, the wire messages, and both ends of a lookup.
+//! Both ends of a lookup, and the messages between them. Nothing here does I/O.
+//!
+//! An operator [`plan`]s a dataset, [`build`]s it and answers with a [`Service`]. A [`Client`]
+//! needs only the dataset's [`Descriptor`]. It starts a [`Lookup`], which says what to send and
+//! takes the replies. `examples/messaging.rs` goes the whole way.
+
+mod audit;
+#[cfg(feature = "server")]
+mod build;
+mod client;
+mod codec;
+mod content;
+mod descriptor;
+mod exchange;
+mod lookup;
+#[cfg(feature = "server")]
+mod planner;
+mod rounds;
+#[cfg(feature = "server")]
+mod service;
+pub(crate) mod text;
+#[cfg(feature = "oprf")]
+mod unlock;
+mod wire;
+
+pub use audit::reused_with;
+#[cfg(feature = "server")]
+pub use build::{Published, build};
+pub use client::{Client, ClientOptions, MAX_LOOKUP_KEYS, STALE_RETRIES};
+pub use content::{Content, Protection, SlowHash, ValueForm};
+pub use descriptor::Descriptor;
+pub use lookup::Lookup;
+#[cfg(feature = "server")]
+pub use planner::{Plan, PlanOptions, plan};
+#[cfg(feature = "server")]
+pub use service::{Admitted, Service};
+pub use text::Unicode;
+#[cfg(feature = "unicode")]
+pub use text::{normalize, normalize_username, text_key};
+pub use wire::{FRAME_BYTES, Id, MAX_OPRF_ELEMENTS, Request, Route};

@@ -1,0 +1,65 @@
+//! Turns a layout's table into what a server stores and publishes.
+
+use super::{Content, Descriptor, Plan, PlanOptions, plan, wire};
+use crate::batch::{BucketRows, Code, PerTable};
+use crate::engine::{Backend, SegmentSink, Setup, registry};
+use crate::layout::{self, LayoutSpec};
+use crate::table::FlatRows;
+use crate::{ErrorKind, Result};
+
+/// What a build leaves beside its segments.
+#[non_exhaustive]
+pub struct Published {
+    /// What clients and the [`Service`](super::Service) need.
+    pub descriptor: Descriptor,
+    /// What clients download first. It is empty on most engines.
+    pub hint: Vec<u8>,
+    /// What was chosen, and what it costs.
+    pub plan: Plan,
+}
+
+/// Preprocesses a table that `layout` describes, on the current rayon pool. The same arguments
+/// give the same result.
+pub fn build(
+    content: Content,
+    layout: &LayoutSpec,
+    table: &[u8],
+    options: &PlanOptions,
+    out: &dyn SegmentSink,
+) -> Result<Published> {
+    let rows = FlatRows { shape: layout::open(layout)?.shape(), bytes: table };
+    ErrorKind::InvalidInput
+        .unless(table.len() as u64 == rows.shape.bytes(), "the table is not its layout's size")?;
+    let mut plan = plan(std::slice::from_ref(layout), options)?;
+
+    // The seed is public, and follows from the shape so that replicas agree.
+    let shape = plan.shape;
+    let named = format!("{} {} {} {}", plan.engine, shape.tables, shape.rows, shape.row_bytes);
+    let seed = blake3::derive_key("unasked/1 public seed", named.as_bytes());
+    let setup = Setup { shape, params: plan.params.clone(), seed };
+
+    let backend = registry::backend(plan.engine)?;
+    let wrapped = PerTable(backend);
+    let backend: &dyn Backend = if plan.batching.per_table { &wrapped } else { backend };
+    let built = match plan.buckets {
+        0 => backend.build(&setup, &rows, out)?,
+        buckets => {
+            backend.build(&setup, &BucketRows::new(&Code::new(buckets, &seed), rows), out)?
+        }
+    };
+
+    let descriptor = Descriptor {
+        content,
+        layout: layout.clone(),
+        engine: plan.engine.into(),
+        params: built.params.clone(),
+        seed,
+        batching: plan.batching,
+        rounds_per_request: plan.rounds_per_request,
+        hint_digest: (!built.hint.is_empty()).then(|| wire::digest(&[&built.hint])),
+    };
+    plan.params = built.params;
+    // By way of the bytes, so that nothing is published that a client would refuse.
+    plan.cost.sizes = Descriptor::from_bytes(&descriptor.to_bytes())?.sizes()?;
+    Ok(Published { descriptor, hint: built.hint, plan })
+}

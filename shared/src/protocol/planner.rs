@@ -1,0 +1,218 @@
+//! Chooses the layout, the batch code and the engine's parameters together, by cost.
+
+use std::collections::HashMap;
+
+use super::descriptor::{MAX_ROUNDS, within_limits};
+use super::wire;
+use crate::batch::{self, Batching, PerTable};
+use crate::engine::{Backend, Cost, Goal, Offer, registry};
+use crate::layout::{self, LayoutSpec};
+use crate::table::{Params, Shape};
+use crate::{Error, ErrorKind, Result};
+
+/// What an operator may choose. The planner settles the rest.
+#[derive(Clone, Debug, Default)]
+pub struct PlanOptions {
+    /// The engine, if not the default.
+    pub engine: Option<String>,
+    /// The layout, if not the cheapest.
+    pub layout: Option<String>,
+    /// What to spend least of.
+    pub goal: Goal,
+    /// Keys in a batch, for a dataset that serves batches.
+    pub batch: Option<u32>,
+    /// A researcher's settings for the engine, by name.
+    pub settings: Vec<(String, u64)>,
+}
+
+/// The cheapest way to serve some data.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Plan {
+    /// Which of the candidates it is.
+    pub candidate: usize,
+    /// That candidate's layout.
+    pub layout: String,
+    /// The engine.
+    pub engine: &'static str,
+    /// What the engine serves: the layout's table, or the buckets of its batch code.
+    pub shape: Shape,
+    /// The engine's parameters.
+    pub params: Params,
+    /// The cost of one key, or of one whole batch, with the messages' frames.
+    pub cost: Cost,
+    /// Keys in a batch, or 1.
+    pub batch_keys: u32,
+    /// Buckets of the batch code, or 0 without one.
+    pub buckets: u32,
+    pub(super) batching: Batching,
+    pub(super) rounds_per_request: u32,
+}
+
+/// The cheapest of the candidate layouts. Where none can be served, the error says why.
+pub fn plan(candidates: &[LayoutSpec], options: &PlanOptions) -> Result<Plan> {
+    let mut planner = Planner::new(options)?;
+    let wanted = |spec: &LayoutSpec| options.layout.as_ref().is_none_or(|name| *name == spec.name);
+    let mut tables = Vec::new();
+    for (candidate, spec) in candidates.iter().enumerate().filter(|(_, spec)| wanted(spec)) {
+        let layout = layout::open(spec)?;
+        tables.push((layout.shape(), layout.fetches_per_key()));
+        planner.consider(candidate, &spec.name, layout.shape(), layout.fetches_per_key())?;
+    }
+    planner.best.take().ok_or_else(|| planner.explain(candidates, &tables))
+}
+
+fn refusal(why: String) -> Error {
+    ErrorKind::InvalidInput.because(why)
+}
+
+struct Planner<'a> {
+    options: &'a PlanOptions,
+    engine: &'static str,
+    backend: &'static dyn Backend,
+    keys: u32,
+    /// Buckets, by the rows that a batch fetches. The bound is slow to work out.
+    buckets: HashMap<u32, u32>,
+    best: Option<Plan>,
+}
+
+impl<'a> Planner<'a> {
+    fn new(options: &'a PlanOptions) -> Result<Self> {
+        let name = options.engine.as_deref().unwrap_or(registry::ENGINES[0].name);
+        let Some(listing) = registry::listing(name) else {
+            let names: Vec<_> = registry::ENGINES.iter().map(|listing| listing.name).collect();
+            return Err(refusal(format!("no engine is named {name:?}; try {}", names.join(", "))));
+        };
+        let keys = options.batch.unwrap_or(1);
+        if !(1..=batch::MAX_KEYS).contains(&keys) {
+            return Err(refusal(format!("a batch has 1 to {} keys, not {keys}", batch::MAX_KEYS)));
+        }
+        let (engine, backend) = (listing.name, registry::backend(name)?);
+        Ok(Self { options, engine, backend, keys, buckets: HashMap::new(), best: None })
+    }
+
+    fn consider(&mut self, candidate: usize, name: &str, table: Shape, per_key: u32) -> Result<()> {
+        for mut batching in self.batchings(table, per_key) {
+            let Ok(shape) = batching.shape(table, per_key) else { continue };
+            let mut offers = self.backend.tuned_offers(&shape, &self.options.settings)?;
+            if offers.is_empty() && batching.buckets > 0 {
+                batching.per_table = true;
+                offers = PerTable(self.backend).tuned_offers(&shape, &self.options.settings)?;
+            }
+            let queries = batching.queries(per_key);
+            for Offer { params, cost } in offers {
+                if !within_limits(cost.sizes, queries) {
+                    continue;
+                }
+                let (cost, goal) = (of_round(cost, queries), self.options.goal);
+                if self.best.as_ref().is_none_or(|best| cost.score(goal) < best.cost.score(goal)) {
+                    self.best = Some(Plan {
+                        candidate,
+                        layout: name.into(),
+                        engine: self.engine,
+                        shape,
+                        params,
+                        cost,
+                        batch_keys: batching.keys,
+                        buckets: batching.buckets,
+                        batching,
+                        rounds_per_request: rounds_per_request(&cost),
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The ways to make a round's fetches: all in one query, in a few, or through the code.
+    fn batchings(&mut self, table: Shape, per_key: u32) -> Vec<Batching> {
+        let (keys, wanted) = (self.keys, self.keys * per_key);
+        let direct = |fetches| Batching { keys, buckets: 0, fetches, per_table: false };
+        if keys > 1 && (table.span > 1 || wanted > Shape::MAX_FETCHES) {
+            return Vec::new();
+        }
+        let halved = std::iter::successors(Some(wanted), |&n| (n > 2).then(|| n.div_ceil(2)));
+        let mut ways: Vec<_> = halved.filter(|&fetches| fetches > 1).map(direct).collect();
+        ways.push(match keys {
+            1 => direct(1),
+            _ => {
+                let known = self.buckets.entry(wanted);
+                let buckets = *known.or_insert_with(|| batch::buckets_for(keys, wanted));
+                Batching { buckets, ..direct(1) }
+            }
+        });
+        ways
+    }
+
+    fn explain(&mut self, candidates: &[LayoutSpec], tables: &[(Shape, u32)]) -> Error {
+        let Self { engine, keys, .. } = *self;
+        let layout = self.options.layout.as_deref().unwrap_or("chosen");
+        let Some(smallest) = tables.iter().map(|(table, _)| table.bytes()).min() else {
+            let mut names: Vec<_> = candidates.iter().map(|spec| spec.name.as_str()).collect();
+            names.sort_unstable();
+            names.dedup();
+            return refusal(match names.join(", ") {
+                names if names.is_empty() => "no layout can hold this data".into(),
+                names => format!("the {layout} layout cannot hold this data; try {names}"),
+            });
+        };
+        let sums = tables.iter().all(|(table, _)| table.span > 1);
+        let mut has_code = |&(table, per_key): &(Shape, u32)| {
+            self.batchings(table, per_key)
+                .last()
+                .is_some_and(|way| way.shape(table, per_key).is_ok())
+        };
+        refusal(if sums && keys > 1 {
+            format!(
+                "the {layout} layout cannot be batched: it sums several rows in one fetch, and a \
+                 batch code scatters rows over different buckets; choose another layout"
+            )
+        } else if keys > 1 && !tables.iter().any(&mut has_code) {
+            format!(
+                "a batch of {keys} keys needs more than {} buckets in this layout; choose a \
+                 smaller batch or another layout",
+                Shape::MAX_FETCHES
+            )
+        } else if sums && self.backend.offers(&Shape { span: 4, ..Shape::plain(4, 8) }).is_empty() {
+            format!("{engine} cannot sum rows, which the {layout} layout needs; choose another")
+        } else {
+            let default = registry::ENGINES[0].name;
+            let advice = match engine == default {
+                true => "split the data, or choose another layout".into(),
+                false => format!("use the {default} engine"),
+            };
+            let most = self.backend.max_bytes();
+            if smallest > most {
+                let [most, needed] = [most, smallest].map(|bytes| bytes.div_ceil(1 << 20));
+                return refusal(format!(
+                    "{engine} serves tables of at most {most} MiB, and this one needs {needed} \
+                     MiB; {advice}"
+                ));
+            }
+            let settings =
+                if self.options.settings.is_empty() { "" } else { " with these settings" };
+            format!(
+                "a table of {smallest} bytes is past what {engine} can serve{settings}, in its \
+                 size or in that of its records; {advice}"
+            )
+        })
+    }
+}
+
+fn of_round(one: Cost, queries: u32) -> Cost {
+    Cost {
+        sizes: wire::framed(one.sizes, queries),
+        server_ms: one.server_ms * f64::from(queries),
+        client_ms: one.client_ms * f64::from(queries),
+        ..one
+    }
+}
+
+/// As many as keep one request to a few megabytes, and to a few seconds of either end's time.
+fn rounds_per_request(round: &Cost) -> u32 {
+    const BYTES: f64 = 4e6;
+    const MS: f64 = 4e3;
+    let by_bytes = BYTES / (round.sizes.query + round.sizes.answer) as f64;
+    let by_time = MS / round.server_ms.max(round.client_ms);
+    (by_bytes.min(by_time) as u32).clamp(1, MAX_ROUNDS)
+}

@@ -1,0 +1,167 @@
+//! The server's end of the protocol.
+
+use super::descriptor::Checked;
+use super::wire::{self, Kind, NO_KEYS, Received};
+use super::{Descriptor, FRAME_BYTES, Id, MAX_OPRF_ELEMENTS, Route};
+use crate::batch::PerTable;
+use crate::engine::{Answerer, Backend, Job, Keys, Segment, registry};
+#[cfg(feature = "oprf")]
+use crate::password::oprf::OprfKey;
+use crate::{ErrorKind, Result};
+
+/// One version of one dataset, in service. Every body that it is given is untrusted.
+pub struct Service {
+    dataset: Checked,
+    version: Id,
+    answerer: Box<dyn Answerer>,
+    #[cfg(feature = "oprf")]
+    oprf: Option<OprfKey>,
+}
+
+/// A well-formed request to the query route.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Admitted {
+    /// The engine queries in it.
+    pub queries: usize,
+    /// The evaluation keys to answer it with, on an engine that has them.
+    pub keys: Option<Id>,
+}
+
+impl Service {
+    /// Takes up a build. Answers name `version`. A protected dataset needs its OPRF key's seed.
+    pub fn open(
+        descriptor: &[u8],
+        segments: Vec<Segment>,
+        version: Id,
+        oprf_seed: Option<&[u8; 32]>,
+    ) -> Result<Self> {
+        let dataset =
+            Checked::new(Descriptor::from_bytes(descriptor)?, wire::digest(&[descriptor]))?;
+        let needed = dataset.descriptor.content.protection().map(|protection| protection.key_id);
+        let oprf_seed = oprf_seed.filter(|_| needed.is_some());
+        #[cfg(feature = "oprf")]
+        let oprf = oprf_seed.map(OprfKey::from_seed);
+        #[cfg(feature = "oprf")]
+        let held = oprf.as_ref().map(|key| key.protection(None).key_id);
+        #[cfg(not(feature = "oprf"))]
+        let held = oprf_seed.and(None);
+        ErrorKind::InvalidInput
+            .unless(held == needed, "the dataset needs the OPRF key that it was built with")?;
+
+        let backend = registry::backend(&dataset.descriptor.engine)?;
+        let answerer = match dataset.descriptor.batching.per_table {
+            true => PerTable(backend).open(&dataset.setup, segments)?,
+            false => backend.open(&dataset.setup, segments)?,
+        };
+        Ok(Self {
+            dataset,
+            version,
+            answerer,
+            #[cfg(feature = "oprf")]
+            oprf,
+        })
+    }
+
+    /// What it serves.
+    pub fn descriptor(&self) -> &Descriptor {
+        &self.dataset.descriptor
+    }
+
+    /// The longest body that a route takes, or `None` if the dataset has no such route.
+    pub fn limit(&self, route: Route) -> Option<usize> {
+        let (_, each, most) = self.form(route);
+        (each > 0).then_some(FRAME_BYTES + each * most)
+    }
+
+    /// Checks the first [`FRAME_BYTES`] of a body. It tells a client with an old manifest so,
+    /// where the body's length or a missing route would only puzzle it.
+    pub fn check_frame(&self, route: Route, start: &[u8]) -> Result<()> {
+        wire::receive(start, self.form(route).0, &self.dataset.id).map(drop)
+    }
+
+    /// Checks a body for the query route, at no cost.
+    pub fn admit(&self, body: &[u8]) -> Result<Admitted> {
+        let Received { count, keys, .. } = self.receive(Route::Query, body)?;
+        Ok(Admitted { queries: count, keys: (self.dataset.sizes.keys > 0).then_some(keys) })
+    }
+
+    /// Answers whole request bodies together, on the current rayon pool. A bad one fails alone.
+    pub fn answer(&self, requests: &[Job]) -> Vec<Result<Vec<u8>>> {
+        let mut jobs = Vec::new();
+        let mut add = |request| {
+            let &Job { query: body, keys } = request;
+            let Received { count, payload, .. } = self.receive(Route::Query, body)?;
+            ErrorKind::UnknownKeys.unless(
+                keys.is_some() || self.dataset.sizes.keys == 0,
+                "the server does not hold these evaluation keys; upload them again",
+            )?;
+            jobs.extend(payload.chunks(payload.len() / count).map(|query| Job { query, keys }));
+            Ok(count)
+        };
+        let counts: Vec<Result<usize>> = requests.iter().map(&mut add).collect();
+        let mut answers =
+            if jobs.is_empty() { Vec::new() } else { self.answerer.answer(&jobs) }.into_iter();
+        let reply = |(count, request): (Result<usize>, &Job)| {
+            // All of a request's answers are taken before any can fail, or the next would get them.
+            let own: Vec<_> = answers.by_ref().take(count?).collect();
+            let payload = own.into_iter().collect::<Result<Vec<_>>>()?.concat();
+            Ok(wire::reply(request.query, Kind::Answer, &self.version, &payload))
+        };
+        counts.into_iter().zip(requests).map(reply).collect()
+    }
+
+    /// Parses an upload of evaluation keys. Its id is its digest, so no client can claim another's.
+    pub fn load_keys(&self, body: &[u8]) -> Result<(Id, Keys)> {
+        let upload = self.receive(Route::Keys, body)?;
+        Ok((wire::digest(&[body]), self.answerer.load_keys(upload.payload)?))
+    }
+
+    /// How many guesses a body for the OPRF route holds: what a rate limit must count.
+    pub fn oprf_elements(&self, body: &[u8]) -> Result<usize> {
+        Ok(self.receive(Route::Oprf, body)?.count)
+    }
+
+    /// Answers a body for the OPRF route.
+    #[cfg(feature = "oprf")]
+    pub fn evaluate(&self, body: &[u8]) -> Result<Vec<u8>> {
+        let blinded = self.receive(Route::Oprf, body)?.payload.as_chunks().0;
+        let key = self.oprf.as_ref().expect("only a dataset with a key has this route");
+        let evaluated = blinded.iter().map(|element| key.evaluate(element));
+        let payload = evaluated.collect::<Result<Vec<_>>>()?.concat();
+        Ok(wire::reply(body, Kind::Evaluated, &self.version, &payload))
+    }
+
+    /// A route's kind of message, the bytes in each of its items, and the most items.
+    fn form(&self, route: Route) -> (Kind, usize, usize) {
+        let Checked { sizes, descriptor, .. } = &self.dataset;
+        match route {
+            Route::Query => {
+                (Kind::Query, sizes.query as usize, self.dataset.max_queries() as usize)
+            }
+            Route::Keys => (Kind::Keys, sizes.keys as usize, 1),
+            Route::Oprf => {
+                let each = descriptor.content.protection().map_or(0, |_| wire::ELEMENT_BYTES);
+                (Kind::Blinded, each, MAX_OPRF_ELEMENTS)
+            }
+            Route::Hint => (Kind::Query, 0, 0),
+        }
+    }
+
+    fn receive<'a>(&self, route: Route, body: &'a [u8]) -> Result<Received<'a>> {
+        let (kind, each, most) = self.form(route);
+        let received = wire::receive(body, kind, &self.dataset.id)?;
+        let invalid = ErrorKind::InvalidQuery;
+        invalid.unless(each > 0, "this dataset takes no such message")?;
+        if !(1..=most).contains(&received.count) {
+            return Err(invalid.because(format!("the message's count must be from 1 to {most}")));
+        }
+        let due = FRAME_BYTES + received.count * each;
+        if body.len() != due {
+            return Err(invalid.because(format!("the message has {} bytes, not {due}", body.len())));
+        }
+        let names_keys = route == Route::Query && self.dataset.sizes.keys > 0;
+        invalid.unless(names_keys || received.keys == NO_KEYS, "the message must name no keys")?;
+        Ok(received)
+    }
+}
