@@ -5,7 +5,11 @@
 #![allow(dead_code)]
 
 mod format;
+mod info;
+mod rollback;
+mod serve;
 mod threads;
+mod verify;
 
 use std::io::{self, Write};
 use std::panic;
@@ -34,7 +38,16 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Answer private lookups over HTTP
+    Serve(Box<serve::Args>),
+    /// Describe a dataset
+    Info(info::Args),
+    /// Check every file of a dataset against its hash
+    Verify(verify::Args),
+    /// Return a dataset to the version before
+    Rollback(rollback::Args),
+}
 
 /// How a command ended, if not in an error.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,7 +60,12 @@ enum Outcome {
 
 impl Command {
     fn run(self) -> Result<Outcome> {
-        match self {}
+        match self {
+            Self::Serve(args) => serve::run(*args).map(done),
+            Self::Info(args) => info::run(args).map(done),
+            Self::Verify(args) => verify::run(args).map(done),
+            Self::Rollback(args) => rollback::run(args).map(done),
+        }
     }
 }
 

@@ -90,6 +90,17 @@ impl Manifest {
         }
     }
 
+    /// Changes whenever the manifest in `folder` is replaced, and is cheaper than reading it.
+    pub(crate) fn stamp(folder: &Path) -> Option<impl Copy + Eq + use<>> {
+        let file = std::fs::metadata(folder.join(FILE)).ok()?;
+        // Clocks are coarse, and copying tools keep a file's time.
+        #[cfg(unix)]
+        let identity = std::os::unix::fs::MetadataExt::ino(&file);
+        #[cfg(not(unix))]
+        let identity = file.created().ok();
+        Some((identity, file.len(), file.modified().ok()))
+    }
+
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self> {
         const DAMAGED: &str = "it is damaged, or is not a dataset's manifest";
         let json: Value = serde_json::from_slice(bytes).context(DAMAGED)?;

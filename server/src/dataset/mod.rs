@@ -15,4 +15,5 @@ mod writer;
 pub use key_file::{KeyFile, OprfSeed};
 pub use manifest::{Contents, Manifest};
 pub use open::Dataset;
+pub(crate) use open::name_of;
 pub use writer::{Writer, rollback};

@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 use unasked_core::engine::Segment;
+use unasked_core::protocol::Service;
 
-use super::Manifest;
 use super::segment::{Mapped, SegmentRef};
+use super::{KeyFile, Manifest};
 
 /// One version of a dataset. It stays readable after later builds have removed its files.
 pub struct Dataset {
@@ -17,6 +19,7 @@ pub struct Dataset {
     folder: PathBuf,
     manifest: Manifest,
     files: HashMap<SegmentRef, Arc<Mapped>>,
+    verified: AtomicBool,
 }
 
 impl Dataset {
@@ -32,14 +35,20 @@ impl Dataset {
         before: Option<&Self>,
     ) -> Result<Self> {
         let mut files = HashMap::new();
+        let mut damage = Vec::new();
         for listed in manifest.files() {
             let file = match before.and_then(|before| before.files.get(&listed)) {
-                Some(shared) if shared.is_verified() => shared.clone(),
-                _ => Arc::new(Mapped::open(folder, listed)?),
+                Some(shared) if shared.is_verified() => Ok(shared.clone()),
+                _ => Mapped::open(folder, listed).map(Arc::new),
             };
-            files.insert(listed, file);
+            match file {
+                Ok(file) => drop(files.insert(listed, file)),
+                Err(error) => damage.push(error),
+            }
         }
-        Ok(Self { name: name_of(folder)?, folder: folder.into(), manifest, files })
+        report(damage)?;
+        let verified = AtomicBool::new(false);
+        Ok(Self { name: name_of(folder)?, folder: folder.into(), manifest, files, verified })
     }
 
     /// Its folder's name.
@@ -69,20 +78,43 @@ impl Dataset {
 
     /// Hashes every file, on the current rayon pool, and names each one that is damaged.
     pub fn verify(&self) -> Result<()> {
-        let mut damage: Vec<String> = (self.files.par_iter())
-            .filter_map(|(_, file)| Some(file.verify().err()?.to_string()))
-            .collect();
-        if damage.is_empty() {
-            return Ok(());
-        }
-        damage.sort();
-        bail!(damage.join("\n"))
+        report(self.files.par_iter().filter_map(|(_, file)| file.verify().err()).collect())?;
+        self.verified.store(true, Ordering::Relaxed);
+        Ok(())
     }
+
+    /// Whether [`Dataset::verify`] has passed.
+    pub fn is_verified(&self) -> bool {
+        self.verified.load(Ordering::Relaxed)
+    }
+
+    /// Verifies the version that a rollback would return to, if there is one.
+    pub fn verify_previous(&self) -> Result<()> {
+        let Some(previous) = self.manifest.previous.clone() else { return Ok(()) };
+        Self::open_version(&self.folder, *previous, Some(self))?.verify()
+    }
+
+    /// What answers this version's queries. It reads the OPRF key, if the dataset has one.
+    pub fn service(&self, key_folder: Option<&Path>) -> Result<Service> {
+        let Manifest { contents, version, .. } = &self.manifest;
+        let read_key = |id| KeyFile::of(&self.folder, key_folder)?.key(id);
+        let key = contents.oprf_key_id.as_deref().map(read_key).transpose()?;
+        let seed = key.as_ref().map(|key| key.bytes());
+        Ok(Service::open(&contents.descriptor, self.segments(), *version, seed)?)
+    }
+}
+
+/// One error, with a line for each damaged file.
+fn report(damage: Vec<anyhow::Error>) -> Result<()> {
+    let mut lines: Vec<_> = damage.iter().map(|error| format!("{error:#}")).collect();
+    lines.sort();
+    lines.dedup();
+    if lines.is_empty() { Ok(()) } else { bail!(lines.join("\n")) }
 }
 
 /// The last part of the path as given, so that a link can name a dataset; or, for a path such
 /// as `.`, of the folder that it leads to.
-pub(super) fn name_of(folder: &Path) -> Result<String> {
+pub(crate) fn name_of(folder: &Path) -> Result<String> {
     let resolved = folder.canonicalize().unwrap_or_default();
     let name = folder.file_name().or(resolved.file_name()).and_then(|name| name.to_str());
     name.map(str::to_owned)

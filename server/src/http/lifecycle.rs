@@ -1,0 +1,136 @@
+//! A server from start to stop.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+
+use super::app::{App, Phase};
+use super::listener::Listener;
+use super::{Options, observe, tls};
+
+/// A small dataset is verified within this time, so its damage is reported before any address.
+const HEAD_START: Duration = Duration::from_millis(500);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
+
+/// Serves the datasets in `folders` until a signal says to stop.
+pub(crate) fn serve(folders: &[PathBuf], options: &Options) -> Result<()> {
+    observe::start_logs(&options.log);
+    let app = Arc::new(App::new(folders, options)?);
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(run(app, options));
+    // A table that is still being verified is not worth waiting for.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn run(app: Arc<App>, options: &Options) -> Result<()> {
+    let mut signals = Signals::new()?;
+    let (stop, stopped) = watch::channel(());
+    let addresses = listen(&app, options, stopped).await?;
+    let serving = async {
+        let mut warming = std::pin::pin!(warm_up(&app, options.reload_interval));
+        let early = timeout(HEAD_START, &mut warming).await.ok().transpose()?;
+        // Nobody may be reading, which is no reason to stop.
+        let _ = std::io::stdout().write_all(addresses.as_bytes());
+        if early.is_none() {
+            warming.await?;
+        }
+        loop {
+            sleep(SWEEP_INTERVAL).await;
+            app.sweep();
+        }
+    };
+    let signal = tokio::select! {
+        failure = serving => return failure,
+        signal = signals.next() => signal,
+    };
+
+    tracing::info!("stopping");
+    app.phase.send_replace(Phase::Stopping);
+    let limits = &options.limits;
+    let winding_down = async {
+        if signal == Signal::Terminate {
+            sleep(limits.shutdown_delay).await;
+        }
+        stop.send_replace(());
+        if timeout(limits.shutdown_timeout, stop.closed()).await.is_err() {
+            tracing::warn!("some requests were not finished within --shutdown-timeout");
+        }
+    };
+    tokio::select! {
+        () = winding_down => {}
+        _ = signals.next() => {}
+    }
+    Ok(())
+}
+
+/// Starts the listeners, and gives the lines that say where they are.
+async fn listen(app: &Arc<App>, options: &Options, stop: watch::Receiver<()>) -> Result<String> {
+    let Options { access, limits, .. } = options;
+    // Shells often allow a process 1,024 files until it asks for more.
+    let _ = rlimit::increase_nofile_limit(u64::from(limits.max_connections.get()) * 2 + 1024);
+    let router = app.public_router(options)?;
+    let files = access.tls_cert.as_ref().zip(access.tls_key.as_ref());
+    let tls = files.map(|(chain, key)| tls::acceptor(chain, key)).transpose()?;
+    let public = Listener::bind(&options.listen, tls).await?;
+    let mut addresses = format!("Listening on {}\n", public.url);
+    if let Some(address) = &options.admin_listen {
+        let admin = Listener::bind(address, None).await?;
+        addresses += &format!("Admin on {}\n", admin.url);
+        tokio::spawn(admin.serve(app.admin_router(), limits.clone(), stop.clone()));
+    }
+    tokio::spawn(public.serve(router, limits.clone(), stop));
+    Ok(addresses)
+}
+
+/// Verifies every dataset, lets queries in, and from then on follows new versions.
+async fn warm_up(app: &App, reload_interval: Duration) -> Result<()> {
+    for hosted in &app.datasets {
+        let hosted = hosted.clone();
+        tokio::task::spawn_blocking(move || hosted.warm_up()).await??;
+    }
+    for hosted in &app.datasets {
+        let hosted = hosted.clone();
+        std::thread::Builder::new().spawn(move || hosted.follow(reload_interval))?;
+    }
+    app.phase.send_replace(Phase::Serving);
+    Ok(())
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Signal {
+    /// From a person at a terminal.
+    Interrupt,
+    /// From a supervisor.
+    Terminate,
+}
+
+struct Signals {
+    #[cfg(unix)]
+    terminate: tokio::signal::unix::Signal,
+}
+
+impl Signals {
+    fn new() -> std::io::Result<Self> {
+        Ok(Self {
+            #[cfg(unix)]
+            terminate: tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?,
+        })
+    }
+
+    async fn next(&mut self) -> Signal {
+        #[cfg(unix)]
+        let terminate = self.terminate.recv();
+        #[cfg(not(unix))]
+        let terminate = std::future::pending::<()>();
+        tokio::select! {
+            Ok(()) = tokio::signal::ctrl_c() => Signal::Interrupt,
+            _ = terminate => Signal::Terminate,
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Logs and metrics. Neither holds a request's bytes, its address or a path that it made up.
+
+use std::time::{Duration, Instant, UNIX_EPOCH};
+
+use anyhow::Result;
+use axum::extract::{MatchedPath, Request};
+use axum::middleware::Next;
+use axum::response::Response;
+use metrics::{counter, gauge, histogram};
+use metrics_exporter_prometheus::{Matcher, PrometheusBuilder, PrometheusHandle};
+use tracing::level_filters::LevelFilter;
+
+use super::Problem;
+use super::app::App;
+use crate::dataset::Manifest;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Logs")]
+pub(crate) struct LogOptions {
+    /// The form of the lines on stderr
+    #[arg(long, env = "UNASKED_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
+    /// off, error, warn, info, or debug for a line for each request
+    #[arg(long, env = "UNASKED_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
+    log_level: LevelFilter,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+pub(super) fn start_logs(options: &LogOptions) {
+    let logs = tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        // A closed stderr must not bring the server down.
+        .log_internal_errors(false)
+        .with_target(false)
+        .with_max_level(options.log_level);
+    // A program that embeds the server may have its own subscriber, which then stays.
+    let _ = match options.log_format {
+        LogFormat::Text => logs.try_init(),
+        LogFormat::Json => logs.json().flatten_event(true).try_init(),
+    };
+}
+
+/// The process's metrics. Until they are started, recording one does nothing.
+pub(super) struct Metrics(PrometheusHandle);
+
+impl Metrics {
+    pub fn start() -> Result<Self> {
+        const SECONDS: &[f64] =
+            &[0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0];
+        const SIZES: &[f64] = &[1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0];
+        let builder = PrometheusBuilder::new()
+            .set_buckets(SECONDS)?
+            .set_buckets_for_metric(Matcher::Suffix("_size".into()), SIZES)?;
+        Ok(Self(builder.install_recorder()?))
+    }
+
+    /// Prometheus' text format.
+    pub fn render(&self, app: &App) -> String {
+        gauge!("unasked_body_bytes").set(app.bodies.bytes_held() as f64);
+        gauge!("unasked_key_cache_bytes").set(app.keys.bytes_held() as f64);
+        for hosted in &app.datasets {
+            gauge!("unasked_queue_length", "dataset" => hosted.name.clone())
+                .set(hosted.scheduler.waiting() as f64);
+        }
+        self.0.render()
+    }
+
+    /// Folds samples into their buckets, or they would pile up while nobody scrapes.
+    pub fn sweep(&self) {
+        self.0.run_upkeep();
+    }
+}
+
+/// Stands before every route.
+pub(super) async fn requests(request: Request, next: Next) -> Response {
+    let route = request.extensions().get().map_or("other", MatchedPath::as_str).to_owned();
+    let start = Instant::now();
+    let response = next.run(request).await;
+    let (status, elapsed) = (response.status().as_u16(), start.elapsed());
+    let problem = response.extensions().get().map(Problem::code);
+    tracing::debug!(route, status, problem, ms = elapsed.as_millis() as u64, "request");
+    counter!("unasked_requests_total", "route" => route.clone(), "status" => status.to_string())
+        .increment(1);
+    histogram!("unasked_request_seconds", "route" => route).record(elapsed);
+    response
+}
+
+pub(super) fn pass(dataset: &str, size: usize, time: Duration) {
+    let labels = [("dataset", dataset.to_owned())];
+    histogram!("unasked_pass_size", &labels).record(size as f64);
+    histogram!("unasked_pass_seconds", &labels).record(time);
+}
+
+pub(super) fn abandoned(requests: usize) {
+    counter!("unasked_abandoned_requests_total").increment(requests as u64);
+}
+
+pub(super) fn connections(change: i8) {
+    gauge!("unasked_connections").increment(change);
+}
+
+pub(super) fn loaded(dataset: &str, manifest: &Manifest) {
+    let labels = [("dataset", dataset.to_owned())];
+    let built_at = humantime::parse_rfc3339(&manifest.built_at).unwrap_or(UNIX_EPOCH);
+    counter!("unasked_dataset_loads_total", &labels).increment(1);
+    gauge!("unasked_dataset_records", &labels).set(manifest.contents.records as f64);
+    gauge!("unasked_dataset_bytes", &labels).set(manifest.bytes() as f64);
+    gauge!("unasked_dataset_built_timestamp_seconds", &labels)
+        .set(built_at.duration_since(UNIX_EPOCH).unwrap_or_default());
+}
+
+/// Whether the folder holds a version that cannot be served.
+pub(super) fn is_behind(dataset: &str, behind: bool) {
+    gauge!("unasked_dataset_behind", "dataset" => dataset.to_owned()).set(u8::from(behind));
+}

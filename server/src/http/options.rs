@@ -1,0 +1,193 @@
+//! The settings of a server, as flags and `UNASKED_*` variables.
+
+use std::net::IpAddr;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use axum::http::{HeaderValue, Uri};
+use ipnet::IpNet;
+
+use super::rate::Rate;
+
+/// How to listen, whom to let in, and how much to take.
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct Options {
+    /// The address to listen on; port 0 takes a free one
+    #[arg(long, env = "UNASKED_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
+    pub listen: String,
+    /// A second, private address, for /metrics and the probes
+    #[arg(long, env = "UNASKED_ADMIN_LISTEN", value_name = "ADDRESS")]
+    pub admin_listen: Option<String>,
+    /// Threads that answer each dataset's queries [default: one for each core]
+    #[arg(long, env = "UNASKED_THREADS", value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    /// Also serve the files in this folder
+    #[arg(long, env = "UNASKED_WEB", value_name = "FOLDER")]
+    pub web: Option<PathBuf>,
+    /// Their Content-Security-Policy: strict, off, or a policy of your own
+    #[arg(long, env = "UNASKED_WEB_POLICY", value_name = "POLICY", default_value = "strict")]
+    pub web_policy: super::web::Policy,
+    /// Where the OPRF key files are [default: beside each dataset]
+    #[arg(long, env = "UNASKED_KEY_FOLDER", value_name = "FOLDER")]
+    pub key_folder: Option<PathBuf>,
+    /// How often to look for a new version of each dataset
+    #[arg(long, env = "UNASKED_RELOAD_INTERVAL", value_name = "TIME", default_value = "1s")]
+    #[arg(value_parser = time)]
+    pub reload_interval: Duration,
+    #[command(flatten)]
+    pub access: AccessOptions,
+    #[command(flatten)]
+    pub limits: Limits,
+    #[command(flatten)]
+    pub log: super::observe::LogOptions,
+}
+
+impl Options {
+    pub fn threads(&self) -> usize {
+        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Access")]
+pub(crate) struct AccessOptions {
+    /// Let only this origin's pages call the API, such as https://example.org [default: any]
+    #[arg(long, env = "UNASKED_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ',')]
+    #[arg(value_parser = origin)]
+    pub allow_origin: Vec<HeaderValue>,
+    /// Require one of the bearer tokens in this file, which has one a line
+    #[arg(long, env = "UNASKED_TOKEN_FILE", value_name = "FILE")]
+    pub token_file: Option<PathBuf>,
+    /// Serve HTTPS with this PEM certificate chain
+    #[arg(long, env = "UNASKED_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    pub tls_cert: Option<PathBuf>,
+    /// The certificate's PEM private key
+    #[arg(long, env = "UNASKED_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    pub tls_key: Option<PathBuf>,
+    /// Believe X-Forwarded-For from this address or network, such as 10.0.0.0/8
+    #[arg(long, env = "UNASKED_TRUSTED_PROXY", value_name = "NETWORK", value_delimiter = ',')]
+    #[arg(value_parser = network)]
+    pub trusted_proxy: Vec<IpNet>,
+    /// Queries and key uploads that one client may send, such as 600/minute
+    #[arg(long, env = "UNASKED_RATE_LIMIT", value_name = "RATE", default_value = "off")]
+    pub rate_limit: Rate,
+    /// Credentials or protected keys that one client may try
+    #[arg(long, env = "UNASKED_OPRF_RATE_LIMIT", value_name = "RATE", default_value = "1000/hour")]
+    pub oprf_rate_limit: Rate,
+}
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Limits")]
+pub(crate) struct Limits {
+    /// Requests that may wait for each dataset; more get 503
+    #[arg(long, env = "UNASKED_QUEUE", value_name = "N", default_value = "256")]
+    pub queue: NonZeroUsize,
+    /// Waiting queries that may share one pass over a table
+    #[arg(long, env = "UNASKED_PASS_SIZE", value_name = "N", default_value = "32")]
+    pub pass_size: NonZeroUsize,
+    /// Open connections; more get 503
+    #[arg(long, env = "UNASKED_MAX_CONNECTIONS", value_name = "N", default_value = "4096")]
+    pub max_connections: std::num::NonZeroU32,
+    /// Memory for all request bodies together
+    #[arg(long, env = "UNASKED_BODY_MEMORY", value_name = "SIZE", default_value = "512MiB")]
+    #[arg(value_parser = size)]
+    pub body_memory: usize,
+    /// Memory for clients' evaluation keys
+    #[arg(long, env = "UNASKED_KEY_CACHE", value_name = "SIZE", default_value = "1GiB")]
+    #[arg(value_parser = size)]
+    pub key_cache: usize,
+    /// How long unused evaluation keys are kept
+    #[arg(long, env = "UNASKED_KEY_CACHE_TIME", value_name = "TIME", default_value = "15m")]
+    #[arg(value_parser = time)]
+    pub key_cache_time: Duration,
+    /// How long a connection may take over a request's headers, or lie idle
+    #[arg(long, env = "UNASKED_HEADER_TIMEOUT", value_name = "TIME", default_value = "30s")]
+    #[arg(value_parser = time)]
+    pub header_timeout: Duration,
+    /// How long a request's body may take to arrive, and a response may lie unread
+    #[arg(long, env = "UNASKED_BODY_TIMEOUT", value_name = "TIME", default_value = "2m")]
+    #[arg(value_parser = time)]
+    pub body_timeout: Duration,
+    /// After SIGTERM, how long to go on serving while /readyz fails
+    #[arg(long, env = "UNASKED_SHUTDOWN_DELAY", value_name = "TIME", default_value = "0s")]
+    #[arg(value_parser = humantime::parse_duration)]
+    pub shutdown_delay: Duration,
+    /// Then, how long to wait for the requests under way
+    #[arg(long, env = "UNASKED_SHUTDOWN_TIMEOUT", value_name = "TIME", default_value = "20s")]
+    #[arg(value_parser = time)]
+    pub shutdown_timeout: Duration,
+}
+
+/// A length of time that a timer can wait for.
+fn time(text: &str) -> Result<Duration, &'static str> {
+    let sensible = Duration::from_millis(1)..=Duration::from_secs(366 * 24 * 3600);
+    let time = humantime::parse_duration(text).ok().filter(|time| sensible.contains(time));
+    time.ok_or("expected a time from 1ms to a year, such as 500ms, 30s or 15m")
+}
+
+fn size(text: &str) -> Result<usize, &'static str> {
+    const UNITS: [(&str, usize); 8] = [
+        ("", 1),
+        ("B", 1),
+        ("kB", 1_000),
+        ("MB", 1_000_000),
+        ("GB", 1_000_000_000),
+        ("KiB", 1 << 10),
+        ("MiB", 1 << 20),
+        ("GiB", 1 << 30),
+    ];
+    let (digits, unit) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+    let unit = UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit.trim()));
+    let bytes = unit.and_then(|(_, unit)| digits.parse::<usize>().ok()?.checked_mul(*unit));
+    bytes.filter(|&bytes| bytes > 0).ok_or("expected a size such as 512MiB or 2GB")
+}
+
+fn network(text: &str) -> Result<IpNet, &'static str> {
+    let text = text.trim();
+    let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+    network.map_err(|_| "expected an IP address, or a network such as 10.0.0.0/8")
+}
+
+/// An origin as browsers send it, which is compared byte for byte.
+fn origin(text: &str) -> Result<HeaderValue, &'static str> {
+    const EXPECTED: &str = "expected an origin such as https://example.org, with no path";
+    let text = text.trim().trim_end_matches('/').to_ascii_lowercase();
+    let uri: Uri = text.parse().map_err(|_| EXPECTED)?;
+    let origin = match (uri.scheme_str(), uri.authority()) {
+        _ if text == "*" => &text,
+        (Some(scheme), Some(host)) if text == format!("{scheme}://{host}") => match scheme {
+            "http" => text.strip_suffix(":80").unwrap_or(&text),
+            "https" => text.strip_suffix(":443").unwrap_or(&text),
+            _ => &text,
+        },
+        _ => return Err(EXPECTED),
+    };
+    origin.parse().map_err(|_| EXPECTED)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_take_units_and_refuse_nonsense() {
+        assert_eq!(size("512MiB"), Ok(512 << 20));
+        assert_eq!(size("2 gb"), Ok(2_000_000_000));
+        assert_eq!(size("100"), Ok(100));
+        for bad in ["", "0", "-1", "MiB", "1.5GiB", "3 cows", "99999999999999999GiB"] {
+            assert!(size(bad).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn origins_take_the_form_that_browsers_send() {
+        assert_eq!(origin("HTTPS://Example.org:443/").unwrap(), "https://example.org");
+        assert_eq!(origin("http://localhost:5173").unwrap(), "http://localhost:5173");
+        assert_eq!(origin("*").unwrap(), "*");
+        for bad in ["example.org", "https://example.org/app", ""] {
+            assert!(origin(bad).is_err(), "{bad}");
+        }
+    }
+}

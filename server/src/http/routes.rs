@@ -1,0 +1,207 @@
+//! The routes under `/v1`. Their comments and attributes make up `/openapi.json`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Extension;
+use axum::body::Body;
+use axum::extract::{FromRequestParts, Path, RawQuery, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+use unasked_core::ErrorKind;
+use unasked_core::protocol::{FRAME_BYTES, Route};
+
+use super::Problem;
+use super::access::ClientAddress;
+use super::app::{App, Phase};
+use super::body::Upload;
+use super::caching::{FOR_EVER, REVALIDATE, Tagged};
+use super::hosted::Hosted;
+use super::openapi::{Binary, DatasetName, Manifest, Manifests};
+use super::scheduler::Answered;
+use super::version::Version;
+use super::work::{Action, Work};
+
+pub(super) const SERVER_TIMING: HeaderName = HeaderName::from_static("server-timing");
+const BINARY: &str = "application/octet-stream";
+/// How long a request waits for a server that is starting, before it is told to retry.
+const START_PATIENCE: Duration = Duration::from_secs(5);
+
+type Reply = Result<Response, Problem>;
+
+/// List the datasets
+#[utoipa::path(get, path = "/v1/datasets", tag = "datasets", responses(
+    (status = 200, description = "Their manifests", body = Manifests, headers(("ETag" = String))),
+    (status = 304, description = "`If-None-Match` is current"),
+))]
+pub(super) async fn manifests(State(app): State<Arc<App>>, headers: HeaderMap) -> Response {
+    let versions: Vec<_> = app.datasets.iter().map(|hosted| hosted.live()).collect();
+    let datasets = versions.iter().map(|version| &version.served).collect();
+    Tagged::json(&json!(Manifests { datasets })).respond(&headers, REVALIDATE)
+}
+
+/// Describe one dataset
+#[utoipa::path(get, path = "/v1/datasets/{name}", tag = "datasets", params(DatasetName), responses(
+    (status = 200, description = "Its manifest", body = Manifest, headers(("ETag" = String))),
+    (status = 304, description = "`If-None-Match` is current"),
+))]
+pub(super) async fn manifest(target: Target, headers: HeaderMap) -> Response {
+    Tagged::json(&target.hosted.live().served).respond(&headers, REVALIDATE)
+}
+
+/// Answer a private query
+///
+/// After a 409, `stale-shape` asks for the manifest to be fetched again, and `unknown-keys` for
+/// the evaluation keys to be uploaded again.
+#[utoipa::path(post, path = "/v1/datasets/{name}/query", tag = "lookups", params(DatasetName),
+    request_body(content = Binary, content_type = BINARY),
+    responses((status = 200, description = "The answer", body = Binary, content_type = BINARY)),
+)]
+pub(super) async fn query(
+    target: Target,
+    Extension(client): Extension<ClientAddress>,
+    body: Body,
+) -> Reply {
+    let (version, body) = target.receive(Route::Query, body).await?;
+    let admitted = version.service.admit(&body)?;
+    if admitted.keys.is_some_and(|id| target.app.keys.get(&version.keys_name(id)).is_none()) {
+        return Err(ErrorKind::UnknownKeys.because("upload the evaluation keys again").into());
+    }
+    target.app.requests_allowed.spend(client.0, admitted.queries)?;
+    target.work(version, body, Action::Answer(admitted)).await.map(binary)
+}
+
+/// Download the hint
+///
+/// Only for the engines whose clients need one.
+#[utoipa::path(get, path = "/v1/datasets/{name}/hint", tag = "lookups",
+    params(DatasetName, ("version" = Option<String>, Query, description = "The manifest's \
+        version. With it the reply can be cached for ever, and is a 409 if the dataset has moved on.")),
+    responses(
+        (status = 200, description = "The hint", body = Binary, content_type = BINARY,
+            headers(("ETag" = String))),
+        (status = 304, description = "`If-None-Match` is current"),
+    ),
+)]
+pub(super) async fn hint(target: Target, RawQuery(options): RawQuery, headers: HeaderMap) -> Reply {
+    let version = target.verified().await?;
+    let tag = version.dataset.manifest().version_hex();
+    let mut options = options.iter().flat_map(|options| options.split('&'));
+    let cache_control = match options.find_map(|option| option.strip_prefix("version=")) {
+        None => REVALIDATE,
+        Some(wanted) if wanted == tag => FOR_EVER,
+        Some(_) => {
+            let detail = "the dataset has changed; fetch its manifest again";
+            return Err(ErrorKind::StaleShape.because(detail).into());
+        }
+    };
+    let body = version.hint().ok_or_else(|| needless("hint"))?;
+    Ok(Tagged { body, media_type: BINARY, tag }.respond(&headers, cache_control))
+}
+
+/// Upload evaluation keys
+///
+/// Only for the engines whose servers need them. They are kept for a while, and link the queries
+/// that use them.
+#[utoipa::path(post, path = "/v1/datasets/{name}/keys", tag = "lookups", params(DatasetName),
+    request_body(content = Binary, content_type = BINARY),
+    responses((status = 204, description = "Queries can now name these keys")),
+)]
+pub(super) async fn keys(
+    target: Target,
+    Extension(client): Extension<ClientAddress>,
+    body: Body,
+) -> Result<StatusCode, Problem> {
+    let (version, body) = target.receive(Route::Keys, body).await?;
+    target.app.requests_allowed.spend(client.0, 1)?;
+    target.work(version, body, Action::KeepKeys).await.map(|_| StatusCode::NO_CONTENT)
+}
+
+/// Evaluate the oblivious PRF
+///
+/// Only for credentials and protected tables. Each element counts against the client's rate limit.
+#[utoipa::path(post, path = "/v1/datasets/{name}/oprf", tag = "lookups", params(DatasetName),
+    request_body(content = Binary, content_type = BINARY),
+    responses((status = 200, description = "The evaluated elements", body = Binary,
+        content_type = BINARY)),
+)]
+pub(super) async fn oprf(
+    target: Target,
+    Extension(client): Extension<ClientAddress>,
+    body: Body,
+) -> Reply {
+    let (version, body) = target.receive(Route::Oprf, body).await?;
+    target.app.elements_allowed.spend(client.0, version.service.oprf_elements(&body)?)?;
+    target.work(version, body, Action::Evaluate).await.map(binary)
+}
+
+/// The dataset that a request's path names.
+pub(super) struct Target {
+    app: Arc<App>,
+    hosted: Arc<Hosted>,
+}
+
+impl FromRequestParts<Arc<App>> for Target {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Problem> {
+        let name = Path::<String>::from_request_parts(parts, app).await.ok();
+        let hosted = name.and_then(|name| app.datasets.iter().find(|hosted| hosted.name == *name));
+        let hosted = hosted.ok_or_else(|| {
+            let detail = "the server has no dataset of that name; /v1/datasets lists them";
+            Problem::new(StatusCode::NOT_FOUND, "dataset-not-found", detail)
+        })?;
+        Ok(Self { app: app.clone(), hosted: hosted.clone() })
+    }
+}
+
+impl Target {
+    /// The version in service, once its files are known to be whole.
+    async fn verified(&self) -> Result<Arc<Version>, Problem> {
+        let mut phase = self.app.phase.subscribe();
+        let started = phase.wait_for(|phase| *phase != Phase::Starting);
+        let _ = tokio::time::timeout(START_PATIENCE, started).await;
+        let version = self.hosted.live();
+        if version.dataset.is_verified() { Ok(version) } else { Err(Problem::starting()) }
+    }
+
+    /// Reads a message, of a length that the version in service can take.
+    async fn receive(&self, route: Route, body: Body) -> Result<(Arc<Version>, Upload), Problem> {
+        let version = self.verified().await?;
+        // The frame comes first: a client with an old manifest may send any length to any route.
+        let limit_for = |frame: &[u8]| {
+            version.service.check_frame(route, frame)?;
+            version.service.limit(route).ok_or_else(|| needless(route.name()))
+        };
+        let body = self.app.bodies.read(body, FRAME_BYTES, limit_for).await?;
+        Ok((version, body))
+    }
+
+    async fn work(
+        &self,
+        version: Arc<Version>,
+        body: Upload,
+        action: Action,
+    ) -> Result<Answered, Problem> {
+        let key_cache = self.app.keys.clone();
+        self.hosted.scheduler.submit(Work { action, body, version, key_cache })?.await
+    }
+}
+
+fn needless(route: &str) -> Problem {
+    Problem::new(StatusCode::NOT_FOUND, "not-found", format!("this dataset has no {route} route"))
+}
+
+fn binary(Answered { bytes, queued, worked }: Answered) -> Response {
+    // A fixed width keeps every answer's headers at one size.
+    let [queued, worked] = [queued, worked].map(|time| time.as_secs_f64() * 1e3);
+    let timing = format!("queue;dur={queued:09.2}, work;dur={worked:09.2}");
+    let headers = [
+        (header::CONTENT_TYPE, BINARY),
+        (header::CACHE_CONTROL, "no-store"),
+        (SERVER_TIMING, &timing),
+    ];
+    (headers, bytes).into_response()
+}

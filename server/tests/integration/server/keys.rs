@@ -1,0 +1,123 @@
+//! Clients' evaluation keys, and the server's OPRF key.
+
+use std::fs;
+
+use super::remote::{ADMIN, accounts, passwords};
+use crate::support::{Scratch, Server, unasked, wait_until};
+
+const KEYS: &str = "/v1/datasets/passwords/keys";
+
+#[test]
+fn a_flood_of_key_uploads_stays_in_bounds_and_an_evicted_client_recovers() {
+    let scratch = Scratch::new();
+    let dataset = passwords(&scratch, &["--engine", "sealpir"]);
+    let one_client = {
+        let server = Server::start(&[&dataset], &ADMIN);
+        server.post(KEYS, &server.first_message()).ok();
+        server.metric("unasked_key_cache_bytes")
+    };
+    let bound = (2.5 * one_client) as u64;
+    let server = Server::start(&[&dataset], &[ADMIN, ["--key-cache", &bound.to_string()]].concat());
+    let client = server.client_of("passwords");
+    let check = || {
+        let lookup = client.check_passwords(&["hunter2"], 1).unwrap();
+        let (breaches, exchanges) = server.finish("passwords", lookup);
+        assert!(breaches[0].is_some());
+        exchanges
+    };
+    assert_eq!(check(), ["keys 204", "query 200"]);
+    assert_eq!(check(), ["query 200"]);
+
+    let mut upload = server.first_message();
+    server.post(KEYS, &upload[..upload.len() - 1]).is_problem(400, "invalid-query");
+    for stranger in 0..20 {
+        // Keys begin with a seed, which may be any bytes.
+        upload[36] = stranger;
+        server.post(KEYS, &upload).ok();
+        assert_eq!(server.metric("unasked_key_cache_bytes"), 2.0 * one_client);
+    }
+    assert_eq!(check(), ["query 409", "keys 204", "query 200"]);
+}
+
+fn is_leaked(server: &Server) -> bool {
+    let lookup = server.client_of("accounts").check_credentials(&[("alice", "hunter2")], 1);
+    server.finish("accounts", lookup.unwrap()).0[0]
+}
+
+#[test]
+fn the_oprf_key_is_outside_the_dataset_and_no_route_serves_it() {
+    let scratch = Scratch::new();
+    let dataset = accounts(&scratch, &[]);
+    let key_file = scratch.path("accounts.oprf-key");
+    let contents = fs::read_to_string(&key_file).unwrap();
+    let secret = contents.split_whitespace().last().unwrap();
+    let holds_secret = |bytes: &[u8]| {
+        let forms = [secret.into(), hex::decode(secret).unwrap()];
+        forms.iter().any(|form: &Vec<u8>| memchr::memmem::find(bytes, form).is_some())
+    };
+    assert!(holds_secret(contents.as_bytes()));
+    for entry in walkdir::WalkDir::new(&dataset) {
+        assert!(!holds_secret(&fs::read(entry.unwrap().path()).unwrap_or_default()));
+    }
+
+    // The worst case: the key lies in the web folder, under every name that a file is found by.
+    for copy in ["backup.txt", "index.html", "app.js.gz"] {
+        scratch.write(copy, &contents);
+    }
+    scratch.write("page.html", "public");
+    let flags = [ADMIN, ["--web", &scratch.path("")], ["--log-level", "trace"]].concat().join("\n");
+    let server = Server::start(&[&dataset], &flags.lines().collect::<Vec<_>>());
+    assert!(is_leaked(&server));
+    server.get("/page.html").ok();
+    for path in [
+        "/",
+        "/accounts.oprf-key",
+        "/accounts%2Eoprf-key",
+        "/accounts/../accounts.oprf-key",
+        "/accounts/manifest.json",
+        "/app.js",
+        "/backup.txt",
+        "/v1/datasets/accounts.oprf-key",
+        "/v1/datasets/accounts/oprf",
+        "/v1/datasets/accounts/hint",
+    ] {
+        let reply = server.connect().head(&format!("GET {path}"), "accept-encoding: gzip").reply();
+        assert!([404, 405].contains(&reply.status), "{path}: {}", reply.status);
+    }
+    assert!(!holds_secret(&server.get("/v1/datasets").body));
+    assert!(!holds_secret(server.log().as_bytes()));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_key_that_is_exposed_missing_or_misplaced_is_named() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let scratch = Scratch::new();
+    let dataset = accounts(&scratch, &["--key-folder", &scratch.path("keys")]);
+    let key_file = scratch.path("keys/accounts.oprf-key");
+    assert_eq!(fs::metadata(&key_file).unwrap().permissions().mode() & 0o777, 0o600);
+    let verify = |folder: &str| unasked(&["verify", &dataset, "--key-folder", folder]).run();
+
+    verify(&scratch.path("keys")).exits(0);
+    verify(&scratch.path("elsewhere")).fails_with(&["elsewhere/accounts.oprf-key"]);
+    verify(&scratch.path("accounts/keys")).fails_with(&["outside the dataset's folder"]);
+    fs::set_permissions(&key_file, fs::Permissions::from_mode(0o644)).unwrap();
+    verify(&scratch.path("keys")).fails_with(&[&key_file, "chmod 600"]);
+}
+
+#[test]
+fn a_key_is_rotated_without_a_restart() {
+    let scratch = Scratch::new();
+    let dataset = accounts(&scratch, &[]);
+    let server = Server::start(&[&dataset], &["--reload-interval", "10ms"]);
+    let version = || server.manifest("accounts")["version"].clone();
+    let first = version();
+
+    accounts(&scratch, &["--rotate-key"]);
+    wait_until("the new key is in service", || version() != first);
+    assert!(is_leaked(&server));
+    unasked(&["rollback", &dataset]).run().exits(0);
+    wait_until("the old key is back", || version() == first);
+    assert!(is_leaked(&server));
+}

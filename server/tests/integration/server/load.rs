@@ -1,0 +1,137 @@
+//! Too many clients, slow clients, and stopping.
+
+use std::thread;
+
+use super::remote::{ADMIN, QUERY, Reply, passwords};
+use crate::support::{Scratch, Server, wait_until};
+
+/// Holds back the last byte of each query, so that all of them arrive at nearly one moment.
+fn burst(server: &Server, query: &[u8], clients: usize) -> Vec<Reply> {
+    let (start, end) = query.split_at(query.len() - 1);
+    let begun: Vec<_> =
+        (0..clients).map(|_| server.connect().announce(query.len()).write(start)).collect();
+    let sent: Vec<_> = begun.into_iter().map(|connection| connection.write(end)).collect();
+    sent.into_iter().map(|connection| connection.reply()).collect()
+}
+
+#[test]
+fn queries_that_wait_together_share_a_pass_and_each_gets_its_own_answer() {
+    let scratch = Scratch::new();
+    let server = Server::start(&[&passwords(&scratch, &[])], &ADMIN);
+    wait_until("a pass is shared", || {
+        thread::scope(|scope| {
+            for (password, breached) in [("hunter2", true), ("hunter3", false)].repeat(4) {
+                let server = &server;
+                scope.spawn(move || assert_eq!(server.is_breached(password), breached));
+            }
+        });
+        server.metric("unasked_pass_size_sum") > server.metric("unasked_pass_size_count")
+    });
+}
+
+#[test]
+fn overload_is_refused_and_every_answer_is_right() {
+    let scratch = Scratch::new();
+    let flags = [ADMIN, ["--queue", "2"], ["--threads", "1"]].concat();
+    let server = Server::start(&[&passwords(&scratch, &[])], &flags);
+    let query = server.first_message();
+    let answer = server.post(QUERY, &query).ok().body;
+
+    wait_until("a query is refused", || {
+        let replies = burst(&server, &query, 24);
+        let (answered, refused): (Vec<_>, Vec<_>) = replies.iter().partition(|r| r.status == 200);
+        assert!(answered.len() >= 2 && answered.iter().all(|reply| reply.body == answer));
+        for reply in &refused {
+            reply.is_problem(503, "overloaded");
+            assert_eq!(reply.header("retry-after"), "1");
+        }
+        !refused.is_empty()
+    });
+    assert_eq!(server.metric("unasked_body_bytes"), 0.0);
+}
+
+#[test]
+fn no_work_is_done_for_a_client_that_has_gone() {
+    let scratch = Scratch::new();
+    let flags = [ADMIN, ["--pass-size", "1"], ["--threads", "1"]].concat();
+    let server = Server::start(&[&passwords(&scratch, &[])], &flags);
+    let query = server.first_message();
+    wait_until("a query is withdrawn", || {
+        let send = |_| server.connect().announce(query.len()).write(&query);
+        let waiting: Vec<_> = (0..24).map(send).collect();
+        server.get("/healthz").ok();
+        drop(waiting);
+        server.metric("unasked_abandoned_requests_total") > 0.0
+    });
+}
+
+#[test]
+fn bodies_share_a_bounded_memory() {
+    let scratch = Scratch::new();
+    let dataset = passwords(&scratch, &[]);
+    let query = Server::start(&[&dataset], &[]).first_message();
+    let memory = (query.len() * 3 / 2).to_string();
+    let server = Server::start(&[&dataset], &[ADMIN, ["--body-memory", &memory]].concat());
+
+    let (start, end) = query.split_at(query.len() - 1);
+    let slow = server.connect().announce(query.len()).write(start);
+    wait_until("it is read", || server.metric("unasked_body_bytes") == start.len() as f64);
+    server.post(QUERY, &query).is_problem(503, "overloaded");
+    slow.write(end).reply().ok();
+    server.post(QUERY, &query).ok();
+}
+
+#[test]
+fn stalled_clients_are_cut_off() {
+    let scratch = Scratch::new();
+    let flags = ["--header-timeout", "1s", "--body-timeout", "1s"];
+    let server = Server::start(&[&passwords(&scratch, &[])], &flags);
+    let mut silent = server.connect();
+    let mut half_a_head = server.connect().write("GET /healthz HT");
+    let half_a_body = server.connect().announce(1000).write([1; 10]);
+
+    half_a_body.reply().is_problem(408, "timeout");
+    assert_eq!((silent.rest(), half_a_head.rest()), (vec![], vec![]));
+}
+
+#[test]
+fn past_the_connection_limit_only_probes_are_answered() {
+    let scratch = Scratch::new();
+    let flags = [ADMIN, ["--max-connections", "8"]].concat();
+    let server = Server::start(&[&passwords(&scratch, &[])], &flags);
+    let mut held = Vec::new();
+    wait_until("the limit is reached", || {
+        held.push(server.connect());
+        server.get("/v1/datasets").status == 503
+    });
+    // Connections that were closing have freed their places since.
+    wait_until("it stays reached", || {
+        held.push(server.connect());
+        held.len() > 16
+    });
+    server.get("/v1/datasets").is_problem(503, "overloaded");
+    server.get("/healthz").ok();
+    drop(held);
+    wait_until("there is room again", || server.get("/v1/datasets").status == 200);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_shutdown_finishes_the_queries_under_way() {
+    let scratch = Scratch::new();
+    let flags = [ADMIN, ["--shutdown-delay", "2s"]].concat();
+    let mut server = Server::start(&[&passwords(&scratch, &[])], &flags);
+    let query = server.first_message();
+    let under_way = server.connect().announce(query.len()).write(&query[..100]);
+    wait_until("it is read", || server.metric("unasked_body_bytes") == 100.0);
+
+    let signal = format!("kill -TERM {}", server.child.id());
+    assert!(std::process::Command::new("sh").args(["-c", &signal]).status().unwrap().success());
+    wait_until("it is not ready", || server.get("/readyz").status == 503);
+    server.get("/v1/datasets").ok();
+    let address = server.url.trim_start_matches("http://").to_owned();
+    wait_until("it stops listening", || std::net::TcpStream::connect(&address).is_err());
+
+    under_way.write(&query[100..]).reply().ok();
+    assert!(server.child.wait().unwrap().success());
+}

@@ -1,0 +1,10 @@
+//! The store and the HTTP server.
+
+mod access;
+mod keys;
+mod load;
+mod remote;
+mod routes;
+mod store;
+mod versions;
+mod web;
