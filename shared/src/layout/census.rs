@@ -61,6 +61,18 @@ impl Census {
         self.add(number.clamp(1, super::MAX_NUMBER).ilog2(), records);
     }
 
+    /// The census to plan from when an operator names a layout. Only `buckets` compresses
+    /// fingerprints; the others hold the same records as short values.
+    pub fn for_layout(&self, name: Option<&str>) -> Self {
+        match (self.form, name) {
+            (_, None | Some(super::buckets::NAME)) | (Form::Values | Form::Array, _) => {
+                self.clone()
+            }
+            (Form::Fingerprints, _) => Self::uniform(self.records(), 0),
+            (Form::Numbers, _) => Self::uniform(self.records(), 8),
+        }
+    }
+
     fn add(&mut self, size: u32, records: u64) {
         if records > 0 {
             *self.sizes.entry(size).or_default() += records;

@@ -99,9 +99,9 @@ impl Digest {
         if full_hashes {
             return super::range::key(self.prefix());
         }
-        KeyHash(
-            *blake3::keyed_hash(b"unasked/1 password fingerprint\0\0", self.as_bytes()).as_bytes(),
-        )
+        let hash = blake3::keyed_hash(b"unasked/1 password fingerprint\0\0", self.as_bytes());
+        // Both halves are the same, so that a build of billions sorts only one.
+        KeyHash(std::array::from_fn(|at| hash.as_bytes()[at % 16]))
     }
 }
 
