@@ -1,0 +1,160 @@
+//! Sorts more entries than fit in memory.
+//!
+//! An entry starts with a hash, so its top bits spread the entries evenly over parts, each small
+//! enough to sort alone. No merge is needed, and the disk holds each entry once.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+use tempfile::TempDir;
+use unasked_core::ErrorKind;
+
+use super::scratch::cannot_write;
+use super::{Progress, Stage};
+
+const PART_BITS: u32 = 10;
+pub(super) const PARTS: usize = 1 << PART_BITS;
+/// Entries go to disk whenever this many bytes of them are held.
+pub(super) const HELD_BYTES: usize = 64 << 20;
+
+/// Entries of `N` words.
+pub(super) struct Sorter<const N: usize> {
+    held: Vec<Vec<[u64; N]>>,
+    held_entries: usize,
+    most_held: usize,
+    scratch: PathBuf,
+    /// A file for each part, once the entries have outgrown memory.
+    spill: Option<TempDir>,
+    entries: u64,
+}
+
+impl<const N: usize> Sorter<N> {
+    pub fn new(scratch: &Path, held_bytes: usize) -> Self {
+        Self {
+            held: vec![Vec::new(); PARTS],
+            held_entries: 0,
+            most_held: held_bytes / size_of::<[u64; N]>(),
+            scratch: scratch.into(),
+            spill: None,
+            entries: 0,
+        }
+    }
+
+    pub fn len(&self) -> u64 {
+        self.entries
+    }
+
+    pub fn disk_bytes(&self) -> u64 {
+        if self.spill.is_some() { self.entries * size_of::<[u64; N]>() as u64 } else { 0 }
+    }
+
+    pub fn push(&mut self, entry: [u64; N]) -> Result<()> {
+        self.held[(entry[0] >> (64 - PART_BITS)) as usize].push(entry);
+        self.entries += 1;
+        self.held_entries += 1;
+        if self.held_entries > self.most_held {
+            self.flush().with_context(|| cannot_write(&self.scratch))?;
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let folder = self.spill.take().map_or_else(|| tempfile::tempdir_in(&self.scratch), Ok)?;
+        let folder = self.spill.insert(folder);
+        for (part, held) in self.held.iter_mut().enumerate() {
+            // Opened anew each time, since a process may have fewer descriptors than parts.
+            let mut file = File::options().create(true).append(true).open(path(folder, part))?;
+            file.write_all(bytes(held))?;
+            *held = Vec::new();
+        }
+        self.held_entries = 0;
+        Ok(())
+    }
+
+    /// Sorts each part, and lets `keep` remove entries from it. The parts come in order.
+    pub fn sort(
+        &mut self,
+        progress: Progress,
+        mut keep: impl FnMut(&mut Vec<[u64; N]>) -> Result<()>,
+    ) -> Result<()> {
+        if self.spill.is_some() {
+            self.flush().with_context(|| cannot_write(&self.scratch))?;
+        }
+        self.entries = 0;
+        let mut loaded = Vec::new();
+        for part in 0..PARTS {
+            let entries = match &self.spill {
+                Some(folder) => load(folder, part, &mut loaded)?,
+                None => &mut self.held[part],
+            };
+            entries.par_sort_unstable();
+            keep(entries)?;
+            self.entries += entries.len() as u64;
+            if let Some(folder) = &self.spill {
+                overwrite(folder, part, entries).with_context(|| cannot_write(&self.scratch))?;
+            }
+            progress(Stage::Sorting, part as u64 + 1, PARTS as u64);
+        }
+        Ok(())
+    }
+
+    /// Visits the parts in order. Entries with the same first word are in the same part.
+    pub fn scan(
+        &self,
+        mut visit: impl FnMut(&[[u64; N]]) -> unasked_core::Result<()>,
+    ) -> unasked_core::Result<()> {
+        let mut loaded = Vec::new();
+        (0..PARTS).try_for_each(|part| match &self.spill {
+            Some(folder) => visit(load(folder, part, &mut loaded)?),
+            None => visit(&self.held[part]),
+        })
+    }
+}
+
+fn path(folder: &TempDir, part: usize) -> PathBuf {
+    folder.path().join(part.to_string())
+}
+
+fn bytes<const N: usize>(entries: &[[u64; N]]) -> &[u8] {
+    bytemuck::cast_slice(entries.as_flattened())
+}
+
+fn load<'a, const N: usize>(
+    folder: &TempDir,
+    part: usize,
+    entries: &'a mut Vec<[u64; N]>,
+) -> unasked_core::Result<&'a mut Vec<[u64; N]>> {
+    let path = path(folder, part);
+    let read = File::open(&path).and_then(|mut file| {
+        entries.resize(file.metadata()?.len() as usize / size_of::<[u64; N]>(), [0; N]);
+        file.read_exact(bytemuck::cast_slice_mut(entries.as_flattened_mut()))
+    });
+    let failed = |why| ErrorKind::Storage.because(format!("cannot read {}: {why}", path.display()));
+    read.map(|()| entries).map_err(failed)
+}
+
+/// In place, since ext4 forces a file to disk if it is emptied and written again.
+fn overwrite<const N: usize>(
+    folder: &TempDir,
+    part: usize,
+    entries: &[[u64; N]],
+) -> io::Result<()> {
+    let mut file = File::options().write(true).open(path(folder, part))?;
+    file.write_all(bytes(entries))?;
+    file.set_len(size_of_val(entries) as u64)
+}
+
+/// Big-endian words, which sort as the bytes do. A short end is padded with zeros.
+pub(super) fn to_words<const N: usize>(bytes: &[u8]) -> [u64; N] {
+    let mut words = [0; N];
+    bytemuck::cast_slice_mut(&mut words[..])[..bytes.len()].copy_from_slice(bytes);
+    words.map(u64::from_be)
+}
+
+/// Undoes [`to_words`].
+pub(super) fn to_bytes(words: [u64; 4]) -> [u8; 32] {
+    bytemuck::cast(words.map(u64::to_be))
+}
