@@ -2,10 +2,16 @@
 //!
 //! Results go to standard output; progress, warnings and errors go to standard error.
 
-#![allow(dead_code)]
-
+mod audit;
+mod build;
+mod check;
 mod format;
+mod get;
 mod info;
+mod plan;
+mod progress;
+mod proxy;
+mod remote;
 mod rollback;
 mod serve;
 mod threads;
@@ -15,8 +21,9 @@ use std::io::{self, Write};
 use std::panic;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
+use unasked_core::kernel::Kernel;
 
 const AFTER_HELP: &str = "\
 Example:
@@ -39,8 +46,20 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Make a dataset from passwords, a table, files, an array or credentials
+    Build(Box<build::Args>),
+    /// Compare what each engine would cost, for an input or a size
+    Plan(Box<plan::Args>),
     /// Answer private lookups over HTTP
     Serve(Box<serve::Args>),
+    /// Check whether passwords are breached
+    Check(check::Args),
+    /// Look up keys, files or positions
+    Get(get::Args),
+    /// Find the breached and reused passwords in a password manager's export
+    Audit(audit::Args),
+    /// Offer private lookups over plain HTTP, to programs on this machine
+    Proxy(proxy::Args),
     /// Describe a dataset
     Info(info::Args),
     /// Check every file of a dataset against its hash
@@ -60,8 +79,19 @@ enum Outcome {
 
 impl Command {
     fn run(self) -> Result<Outcome> {
+        if let Ok(name) = std::env::var("UNASKED_KERNEL").as_deref().map(str::trim)
+            && !name.is_empty()
+        {
+            Kernel::force(name).context("UNASKED_KERNEL")?;
+        }
         match self {
+            Self::Build(args) => build::run(*args).map(done),
+            Self::Plan(args) => plan::run(*args).map(done),
             Self::Serve(args) => serve::run(*args).map(done),
+            Self::Check(args) => check::run(args),
+            Self::Get(args) => get::run(args),
+            Self::Audit(args) => audit::run(args),
+            Self::Proxy(args) => proxy::run(args).map(done),
             Self::Info(args) => info::run(args).map(done),
             Self::Verify(args) => verify::run(args).map(done),
             Self::Rollback(args) => rollback::run(args).map(done),

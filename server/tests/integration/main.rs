@@ -1,6 +1,9 @@
 //! Tests through the real binary. They share one crate, because each one costs a link.
 
-#![allow(dead_code)]
-
+mod cases;
+mod client;
+mod commands;
+mod proxy;
+mod relay;
 mod server;
 mod support;

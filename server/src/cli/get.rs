@@ -1,0 +1,77 @@
+//! `unasked get`: the values of keys.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Context, Result, ensure};
+
+use super::remote::{Lookups, Results, stdin_lines};
+use super::{Outcome, format, say};
+use crate::client::{Found, Value, Wanted};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Without --json, one key gives exactly its value's bytes, and several give a line each.")]
+pub struct Args {
+    /// Keys of a table, or paths of files [default: a key a line on standard input]
+    #[arg(value_name = "KEY")]
+    keys: Vec<String>,
+    /// The keys are positions in an array, from 0
+    #[arg(long)]
+    index: bool,
+    #[command(flatten)]
+    lookups: Lookups,
+}
+
+pub fn run(Args { mut keys, index, lookups }: Args) -> Result<Outcome> {
+    let dataset = lookups.open(if index { Wanted::Array } else { Wanted::Keyed })?;
+    if keys.is_empty() {
+        ensure!(!io::stdin().is_terminal(), "name a key, or pipe in a key a line");
+        let lines = stdin_lines()?.into_iter().filter(|line| !line.trim().is_empty());
+        keys = lines.map(|line| line.to_string()).collect();
+    }
+    let values = if index {
+        let position = |key: &String| {
+            key.trim().parse().ok().with_context(|| format!("--index needs a number, not {key:?}"))
+        };
+        let positions = keys.iter().map(position).collect::<Result<Vec<u64>>>()?;
+        lookups.ask(keys.len(), |batch| dataset.at_many(&positions, batch))?
+    } else {
+        lookups.ask(keys.len(), |batch| dataset.get_many(&keys, batch))?
+    };
+
+    let mut results = Results::new();
+    for (key, value) in keys.iter().zip(values) {
+        results.flagged += u64::from(matches!(value, Ok(None)));
+        if lookups.json {
+            match value.and_then(|value| Found::new(key, value.as_ref())) {
+                Ok(found) => results.json_line(&found)?,
+                Err(error) => {
+                    let mut failure = results.fail(error);
+                    failure["key"] = key.as_str().into();
+                    results.json_line(&failure)?;
+                }
+            }
+            continue;
+        }
+        match value.map_err(|error| results.fail(error)) {
+            Ok(Some(value)) => write_value(&mut results.out, &value)?,
+            Ok(None) => say(format!("{key:?}: not found")),
+            Err(_) => say(format!("{key:?}: could not look it up")),
+        }
+        if keys.len() > 1 && !io::stdout().is_terminal() {
+            writeln!(results.out)?;
+        }
+    }
+    results.finish()
+}
+
+/// A value is somebody else's bytes, so a terminal gets only its text.
+fn write_value(out: &mut impl Write, value: &Value) -> io::Result<()> {
+    if !io::stdout().is_terminal() {
+        return out.write_all(&value.bytes);
+    }
+    for line in String::from_utf8_lossy(&value.bytes).lines() {
+        writeln!(out, "{}", format::printable(&line.replace('\t', "    ")))?;
+    }
+    out.flush()
+}

@@ -1,0 +1,148 @@
+//! The flags of the commands that talk to a server.
+
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use clap::builder::PossibleValuesParser;
+use serde::Serialize;
+use serde_json::json;
+use unasked_core::engine::registry::ENGINES;
+use unasked_core::protocol::MAX_LOOKUP_KEYS;
+use zeroize::Zeroizing;
+
+use super::progress::Progress;
+use super::{Outcome, format, say};
+use crate::client::{self, Batch, Client, Dataset, Wanted, only_one};
+use crate::import::{Lines, Summary};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Server")]
+pub struct Server {
+    /// The server's address
+    #[arg(long, env = "UNASKED_URL")]
+    pub url: String,
+    /// Accept an engine that is not allowed by default; repeat it for several
+    #[arg(long, value_name = "ENGINE", value_delimiter = ',', hide_possible_values = true)]
+    #[arg(value_parser = engine_names())]
+    allow_engine: Vec<String>,
+    /// How long the server may be silent
+    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = parse_timeout)]
+    timeout: Duration,
+    /// A bearer token. The variable keeps it out of the process list
+    #[arg(long, env = "UNASKED_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// PEM certificates to trust in place of the public authorities
+    #[arg(long, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+}
+
+pub fn engine_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(ENGINES.iter().map(|listing| listing.name))
+}
+
+fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
+    let time = text.parse().map(Duration::from_secs).or(humantime::parse_duration(text)).ok();
+    let is_sane = |time: &Duration| !time.is_zero() && time.as_secs() <= 86_400;
+    time.filter(is_sane).ok_or("expected a time of up to a day, such as 30s or 5m")
+}
+
+impl Server {
+    pub fn client(&self) -> Result<Client> {
+        let read = |path| fs::read(path).context("cannot read the --ca-file");
+        let options = client::Options {
+            allow_engines: self.allow_engine.clone(),
+            timeout: self.timeout,
+            token: self.token.clone(),
+            root_certificates: self.ca_file.as_ref().map(read).transpose()?,
+        };
+        Ok(Client::with_options(&self.url, options)?)
+    }
+}
+
+/// What `check`, `get` and `audit` share.
+#[derive(clap::Args)]
+pub struct Lookups {
+    /// The dataset [default: the server's only one of the kind]
+    #[arg(long, value_name = "NAME")]
+    dataset: Option<String>,
+    /// Print a line of JSON for each input
+    #[arg(long)]
+    pub json: bool,
+    /// Round the number of lookups up to a multiple of N, so that the server sees only that
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=MAX_LOOKUP_KEYS as i64))]
+    pad_to: u32,
+    #[command(flatten)]
+    server: Server,
+}
+
+impl Lookups {
+    pub fn open(&self, wanted: Wanted) -> Result<Dataset> {
+        let client = self.server.client()?;
+        Ok(match &self.dataset {
+            Some(name) => client.dataset(name)?,
+            None => client.open(only_one(&client.info()?, wanted, "with --dataset")?)?,
+        })
+    }
+
+    /// Makes a lookup of so many keys, under a progress bar.
+    pub fn ask<T>(&self, keys: usize, ask: impl FnOnce(Batch) -> client::Result<T>) -> Result<T> {
+        let progress = Progress::new();
+        let on_progress = |done| progress.show("Looking up", done as u64, keys as u64);
+        on_progress(0);
+        Ok(ask(Batch { pad_to: self.pad_to, on_progress: &on_progress })?)
+    }
+}
+
+/// The lines of standard input, which may be passwords.
+pub fn stdin_lines() -> Result<Vec<Zeroizing<String>>> {
+    let (mut lines, mut summary, mut all) = (Lines::stdin()?, Summary::default(), Vec::new());
+    while let Some(line) = lines.next()? {
+        if all.len() == MAX_LOOKUP_KEYS {
+            bail!("{}: one run makes at most {MAX_LOOKUP_KEYS} lookups", line.place);
+        }
+        all.push(Zeroizing::new(line.text(&mut summary).into_owned()));
+    }
+    for guess in &summary.guessed.0 {
+        say(format!("warning: {}: {}", guess.first, guess.reason));
+    }
+    Ok(all)
+}
+
+/// Standard output, and the exit status that the results add up to.
+pub struct Results {
+    pub out: BufWriter<io::StdoutLock<'static>>,
+    pub flagged: u64,
+    failed: u64,
+    first_failure: Option<client::Error>,
+}
+
+impl Results {
+    pub fn new() -> Self {
+        let out = BufWriter::new(io::stdout().lock());
+        Self { out, flagged: 0, failed: 0, first_failure: None }
+    }
+
+    pub fn json_line(&mut self, value: &impl Serialize) -> Result<()> {
+        Ok(writeln!(self.out, "{}", serde_json::to_string(value)?)?)
+    }
+
+    /// Notes a key that failed alone, and gives the JSON that stands for its result.
+    pub fn fail(&mut self, error: client::Error) -> serde_json::Value {
+        let json = json!({ "error": error.code(), "detail": error.to_string() });
+        self.failed += 1;
+        self.first_failure.get_or_insert(error);
+        json
+    }
+
+    pub fn finish(mut self) -> Result<Outcome> {
+        self.out.flush()?;
+        if let Some(error) = self.first_failure {
+            bail!("{} failed: {error}", format::counted(self.failed, "lookup"));
+        }
+        Ok(if self.flagged > 0 { Outcome::Flagged } else { Outcome::Clear })
+    }
+}

@@ -1,0 +1,60 @@
+use std::time::Duration;
+
+/// The result of a call to a server.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a lookup has no result. No message holds a key, a password or a decoded byte.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The server could not be reached, or the connection broke.
+    #[error("cannot reach {url}: {cause}")]
+    Network {
+        /// What was asked for.
+        url: String,
+        /// What happened.
+        cause: String,
+    },
+    /// The server was silent for longer than [`Options::timeout`](super::Options::timeout).
+    #[error("{url} did not answer in time")]
+    Timeout {
+        /// What was asked for.
+        url: String,
+    },
+    /// The server answered with an error.
+    #[error("{url} answered {status}: {detail}")]
+    #[non_exhaustive]
+    Refused {
+        /// What was asked for.
+        url: String,
+        /// The HTTP status.
+        status: u16,
+        /// The problem document's code, or nothing.
+        problem: String,
+        /// The server's own words.
+        detail: String,
+        /// How long it asks the client to wait.
+        retry_after: Option<Duration>,
+    },
+    /// The server has no such dataset, or several.
+    #[error("{0}")]
+    NoDataset(String),
+    /// The call, the manifest or the answer is unusable.
+    #[error(transparent)]
+    Protocol(#[from] unasked_core::Error),
+}
+
+impl Error {
+    /// A stable name for a program to match: the same as in the SDK.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Network { .. } => "network",
+            Self::Timeout { .. } => "timeout",
+            Self::Refused { status: 401 | 403, .. } => "unauthorized",
+            Self::Refused { status: 404, .. } | Self::NoDataset(_) => "dataset-not-found",
+            Self::Refused { status: 429, .. } => "rate-limited",
+            Self::Refused { .. } => "server-error",
+            Self::Protocol(error) => error.kind().code(),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Manifests, and the choice among them.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use unasked_core::ErrorKind;
+use unasked_core::protocol::Descriptor;
+
+use super::transport::{Transport, segment};
+use super::{Error, Result};
+
+const MANIFEST_BYTES: usize = 4 << 20;
+
+/// What a server says of a dataset.
+#[derive(Clone, Debug, Deserialize)]
+#[non_exhaustive]
+pub struct DatasetInfo {
+    /// Its name on the server.
+    pub name: String,
+    /// `passwords`, `table`, `files`, `array` or `credentials`.
+    pub kind: String,
+    /// Its engine's name.
+    pub engine: String,
+    /// Its layout's name.
+    pub layout: String,
+    /// How many records it has.
+    pub records: u64,
+    /// The size of its table.
+    pub bytes: u64,
+    /// When it was built, in RFC 3339.
+    pub built_at: String,
+    /// It changes whenever the data does.
+    pub version: String,
+    descriptor: String,
+}
+
+impl DatasetInfo {
+    pub(super) fn descriptor_bytes(&self) -> Result<Vec<u8>> {
+        let damaged =
+            |_| ErrorKind::InvalidManifest.because("the manifest's descriptor is damaged");
+        Ok(hex::decode(&self.descriptor).map_err(damaged)?)
+    }
+
+    pub(crate) fn descriptor(&self) -> Result<Descriptor> {
+        Ok(Descriptor::from_bytes(&self.descriptor_bytes()?)?)
+    }
+}
+
+pub(super) fn list(transport: &Transport) -> Result<Vec<DatasetInfo>> {
+    #[derive(Deserialize)]
+    struct Listing {
+        datasets: Vec<DatasetInfo>,
+    }
+    Ok(get_json::<Listing>(transport, "")?.datasets)
+}
+
+pub(super) fn fetch(transport: &Transport, name: &str) -> Result<DatasetInfo> {
+    let info = get_json::<DatasetInfo>(transport, &segment(name)).map_err(|error| match error {
+        Error::Refused { status: 404, .. } => match list(transport) {
+            Ok(all) => Error::NoDataset(format!(
+                "the server has no dataset named {name:?}; it has {}",
+                describe(&all)
+            )),
+            Err(error) => error,
+        },
+        error => error,
+    })?;
+    Ok(DatasetInfo { name: name.into(), ..info })
+}
+
+fn get_json<T: DeserializeOwned>(transport: &Transport, path: &str) -> Result<T> {
+    serde_json::from_slice(&transport.send(path, None, MANIFEST_BYTES)?).map_err(|_| {
+        let message = format!("{} gave no manifest: is it an Unasked server?", transport.url(path));
+        ErrorKind::InvalidManifest.because(message).into()
+    })
+}
+
+/// The datasets that a call can use.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Wanted {
+    Passwords,
+    Credentials,
+    Keyed,
+    Array,
+}
+
+impl Wanted {
+    pub fn accepts(self, info: &DatasetInfo) -> bool {
+        self.kinds().contains(&info.kind.as_str())
+    }
+
+    fn kinds(self) -> &'static [&'static str] {
+        match self {
+            Self::Passwords => &["passwords"],
+            Self::Credentials => &["credentials"],
+            Self::Keyed => &["table", "files"],
+            Self::Array => &["array"],
+        }
+    }
+}
+
+/// The one dataset that fits. `how` tells the user how to choose among several.
+pub(crate) fn only_one<'a>(
+    all: &'a [DatasetInfo],
+    wanted: Wanted,
+    how: &str,
+) -> Result<&'a DatasetInfo> {
+    let kind = wanted.kinds().join(" or ");
+    let fitting: Vec<_> = all.iter().filter(|info| wanted.accepts(info)).collect();
+    Err(Error::NoDataset(match fitting[..] {
+        [only] => return Ok(only),
+        [] => format!("the server has no {kind} dataset; it has {}", describe(all)),
+        _ => format!("the server has {}; choose one {how}", describe(fitting)),
+    }))
+}
+
+fn describe<'a>(datasets: impl IntoIterator<Item = &'a DatasetInfo>) -> String {
+    let each = datasets.into_iter().map(|info| format!("{:?} ({})", info.name, info.kind));
+    each.reduce(|list, next| format!("{list}, {next}")).unwrap_or_else(|| "none".into())
+}

@@ -1,0 +1,179 @@
+//! Requests to the routes under `/v1/datasets`.
+
+use std::fmt::Write;
+use std::io::Read;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use unasked_core::ErrorKind;
+use ureq::http::{HeaderValue, Request, Response, Uri, header};
+use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use ureq::{Agent, Body};
+
+use super::{Error, Options, Result};
+
+/// The waits before each resend, which together ride out a restart.
+const RESEND_DELAYS: [Duration; 3] =
+    [Duration::from_millis(20), Duration::from_millis(200), Duration::from_millis(800)];
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(5);
+const PROBLEM_BYTES: usize = 16 << 10;
+
+pub(crate) struct Transport {
+    agent: Agent,
+    base: String,
+    authorization: Option<HeaderValue>,
+}
+
+impl Transport {
+    pub fn new(url: &str, options: &Options) -> Result<Self> {
+        let uri = url.trim().parse::<Uri>().ok().filter(is_plain_address).ok_or_else(|| {
+            invalid("the URL must be like https://lookup.example.org, with no login or query")
+        })?;
+        #[expect(deprecated, reason = "the provider that replaces ring is a large C build")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let mut tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider);
+        if let Some(pem) = &options.root_certificates {
+            tls = tls.root_certs(root_certificates(pem)?);
+        }
+        let mut config = Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .user_agent("unasked")
+            .tls_config(tls.build())
+            .timeout_resolve(Some(options.timeout))
+            .timeout_connect(Some(options.timeout))
+            .timeout_per_read(Some(options.timeout))
+            .timeout_per_write(Some(options.timeout));
+        // No proxy of the environment's can reach this machine's own addresses.
+        if uri.host().is_some_and(is_loopback) {
+            config = config.proxy(None);
+        }
+        let bearer = |token| HeaderValue::try_from(format!("Bearer {token}"));
+        let authorization = options.token.as_deref().map(str::trim).map(bearer).transpose();
+        Ok(Self {
+            agent: config.build().into(),
+            base: format!("{}/v1/datasets", uri.to_string().trim_end_matches('/')),
+            authorization: authorization.map_err(|_| invalid("the token must be plain text"))?,
+        })
+    }
+
+    /// A GET, or with a body a POST. It reads one byte past the limit at most. While the server
+    /// is down or busy, it sends the very same bytes again.
+    pub fn send(&self, path: &str, body: Option<&[u8]>, limit: usize) -> Result<Vec<u8>> {
+        let url = self.url(path);
+        for delay in RESEND_DELAYS {
+            let wait = match self.send_once(&url, body, limit) {
+                Err(Error::Network { .. }) => delay,
+                Err(Error::Refused { status: 502..=504, retry_after, .. })
+                    if retry_after <= Some(LONGEST_RETRY_AFTER) =>
+                {
+                    delay.max(retry_after.unwrap_or_default())
+                }
+                settled => return settled,
+            };
+            std::thread::sleep(wait);
+        }
+        self.send_once(&url, body, limit)
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("{}{path}", self.base)
+    }
+
+    pub fn send_once(&self, url: &str, body: Option<&[u8]>, limit: usize) -> Result<Vec<u8>> {
+        let exchange = || {
+            let mut request = Request::builder().uri(url);
+            if let Some(authorization) = &self.authorization {
+                request = request.header(header::AUTHORIZATION, authorization);
+            }
+            let mut response = match body {
+                None => self.agent.run(request.body(())?)?,
+                Some(body) => {
+                    let binary = request.header(header::CONTENT_TYPE, "application/octet-stream");
+                    self.agent.run(binary.method("POST").body(body)?)?
+                }
+            };
+            Ok(match response.status().is_success() {
+                true => Ok(read(&mut response, limit)?),
+                false => Err(refusal(url, response)),
+            })
+        };
+        exchange().map_err(|error: ureq::Error| match error {
+            ureq::Error::Timeout(_) => Error::Timeout { url: url.into() },
+            ureq::Error::Io(cause) => Error::Network { url: url.into(), cause: cause.to_string() },
+            cause => Error::Network { url: url.into(), cause: cause.to_string() },
+        })?
+    }
+}
+
+fn read(response: &mut Response<Body>, limit: usize) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    response.body_mut().as_reader().take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn refusal(url: &str, mut response: Response<Body>) -> Error {
+    #[derive(Default, Deserialize)]
+    struct Problem {
+        code: String,
+        detail: String,
+    }
+    // A gateway's error page is no problem document, and its status says enough.
+    let body = read(&mut response, PROBLEM_BYTES).unwrap_or_default();
+    let Problem { code, detail } = serde_json::from_slice(&body).unwrap_or_default();
+    let field = |name| response.headers().get(name)?.to_str().ok();
+    let retry_after = field(header::RETRY_AFTER).and_then(|text| text.parse().ok());
+    let detail = match field(header::LOCATION) {
+        Some(location) => format!("moved to {location}"),
+        None if detail.is_empty() => response.status().canonical_reason().unwrap_or("").into(),
+        None => detail,
+    };
+    Error::Refused {
+        url: url.into(),
+        status: response.status().as_u16(),
+        problem: code,
+        detail: detail.chars().take(300).map(|c| if c.is_control() { ' ' } else { c }).collect(),
+        retry_after: retry_after.map(Duration::from_secs),
+    }
+}
+
+fn is_plain_address(uri: &Uri) -> bool {
+    let has_host = uri.authority().is_some_and(|host| !host.as_str().contains('@'));
+    matches!(uri.scheme_str(), Some("http" | "https")) && has_host && uri.query().is_none()
+}
+
+/// Whether a URL's or a header's host is this machine.
+pub(crate) fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
+}
+
+fn root_certificates(pem: &[u8]) -> Result<RootCerts> {
+    let certificates = ureq::tls::parse_pem(pem).filter_map(|item| match item {
+        Ok(PemItem::Certificate(certificate)) => Some(certificate),
+        _ => None,
+    });
+    let certificates: Vec<_> = certificates.collect();
+    if certificates.is_empty() {
+        return Err(invalid("the certificates to trust are not in PEM form"));
+    }
+    Ok(RootCerts::new_with_certs(&certificates))
+}
+
+/// `/name`, safe in a URL.
+pub(crate) fn segment(name: &str) -> String {
+    name.bytes().fold("/".into(), |mut path, byte| {
+        if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) {
+            path.push(byte.into());
+        } else {
+            let _ = write!(path, "%{byte:02X}");
+        }
+        path
+    })
+}
+
+fn invalid(message: &'static str) -> Error {
+    ErrorKind::InvalidInput.because(message).into()
+}

@@ -1,0 +1,94 @@
+//! A folder of files, each under its relative path.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use unasked_core::protocol::normalize;
+use walkdir::{DirEntry, WalkDir};
+
+use super::source::{is_litter, unreadable};
+use super::summary::{Lengths, Summary};
+use crate::dataset::KeyFile;
+
+#[derive(clap::Args, Default)]
+pub struct Options {
+    /// Include files and folders whose names start with a dot
+    #[arg(long)]
+    pub hidden: bool,
+}
+
+/// A file to store.
+pub struct Listed {
+    /// Its path below the folder, with `/` between the parts, normalised as any key is.
+    pub key: String,
+    pub bytes: u64,
+    path: PathBuf,
+}
+
+impl Listed {
+    pub fn read(&self) -> Result<Vec<u8>> {
+        fs::read(&self.path).with_context(|| unreadable(&self.path))
+    }
+}
+
+/// Lists the files, and so finds most faults before a byte is read.
+pub fn list(folder: &Path, options: &Options, summary: &mut Summary) -> Result<Vec<Listed>> {
+    let root = folder.canonicalize().with_context(|| unreadable(folder))?;
+    ensure!(root.is_dir(), "{} is a file, and a folder is needed", folder.display());
+    let mut files: Vec<Listed> = Vec::new();
+    let mut by_key = HashMap::new();
+    let mut lengths = Lengths::default();
+    let mut walk = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
+    while let Some(entry) = walk.next() {
+        let entry = entry.with_context(|| unreadable(folder))?;
+        let path = entry.path();
+        let shown = || path.display().to_string();
+        if let Some(reason) = reason_to_omit(&entry, &root, options) {
+            summary.ignored.add(reason, shown);
+            if entry.file_type().is_dir() {
+                walk.skip_current_dir();
+            }
+        } else if !entry.file_type().is_dir() {
+            let key = normalize(&key_of(path.strip_prefix(folder)?)?, false);
+            if let Some(earlier) = by_key.insert(key.clone(), files.len()) {
+                let earlier = files[earlier].path.display();
+                bail!("{earlier} and {} have the same key, {key:?}: rename one", shown());
+            }
+            let bytes = fs::metadata(path).with_context(|| unreadable(path))?.len();
+            lengths.add(bytes, shown)?;
+            files.push(Listed { key, bytes, path: path.into() });
+        }
+    }
+    summary.read = files.len() as u64;
+    summary.form = "files, by relative path".into();
+    summary.note_lengths(&lengths);
+    summary.require_records(&folder.display())?;
+    Ok(files)
+}
+
+/// A dataset is public, so nothing goes in that its owner may not know to be in the folder.
+fn reason_to_omit(entry: &DirEntry, root: &Path, options: &Options) -> Option<&'static str> {
+    let (name, path) = (entry.file_name().to_string_lossy(), entry.path());
+    let stays_inside = || path.canonicalize().is_ok_and(|target| target.starts_with(root));
+    if is_litter(&name) {
+        Some("left by a file manager or by git")
+    } else if name.starts_with('.') && !options.hidden {
+        Some("hidden (--hidden includes it)")
+    } else if entry.file_type().is_dir() {
+        None
+    } else if entry.path_is_symlink() && !stays_inside() {
+        Some("link that leads out of the folder")
+    } else if !path.is_file() {
+        Some("neither a file nor a link to one")
+    } else {
+        KeyFile::is_one(path).then_some("a dataset's secret key")
+    }
+}
+
+fn key_of(relative: &Path) -> Result<String> {
+    let parts: Option<Vec<_>> = relative.iter().map(|part| part.to_str()).collect();
+    let not_text = || format!("the name of {} is not UTF-8: rename it", relative.display());
+    Ok(parts.with_context(not_text)?.join("/"))
+}

@@ -1,0 +1,221 @@
+//! The one line reader: LF, CRLF or CR in any mix, with a bound on a line's length.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::io::{self, ErrorKind, Read};
+
+use anyhow::{Context, Result, bail};
+use encoding_rs::WINDOWS_1252;
+use memchr::{memchr2, memrchr2};
+
+use super::decode::{self, Stream};
+use super::summary::Summary;
+
+/// The most bytes in a line of text, or in a quoted cell.
+pub(crate) const MAX_LINE_BYTES: usize = 4 << 20;
+pub(super) const BOM: &[u8] = "\u{feff}".as_bytes();
+const BUFFER_BYTES: usize = 128 << 10;
+
+/// The lines of one source.
+pub(crate) struct Lines {
+    name: String,
+    stream: Stream,
+    buffer: Vec<u8>,
+    /// The bytes not yet given out are `buffer[start..end]`.
+    start: usize,
+    end: usize,
+    ended: bool,
+    number: u64,
+}
+
+/// One line.
+pub(crate) struct Line<'a> {
+    pub place: Place<'a>,
+    /// With its line end.
+    raw: &'a [u8],
+    /// Without it.
+    length: usize,
+}
+
+/// A line of a file, as messages name it.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'a> {
+    pub file: &'a str,
+    pub line: u64,
+}
+
+impl Lines {
+    /// The lines of standard input, in any encoding.
+    pub fn stdin() -> Result<Self> {
+        let name = "standard input";
+        Ok(Self::new(name.into(), decode::text(Box::new(io::stdin())).context(name)?))
+    }
+
+    pub(super) fn new(name: String, stream: Stream) -> Self {
+        let buffer = vec![0; BUFFER_BYTES];
+        Self { name, stream, buffer, start: 0, end: 0, ended: false, number: 0 }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// How many lines have been given out.
+    pub(super) fn count(&self) -> u64 {
+        self.number
+    }
+
+    /// The first lines, for telling the format. They will still be given out.
+    pub(super) fn sample(&mut self) -> Result<String> {
+        while !self.ended && self.end < self.buffer.len() {
+            self.fill()?;
+        }
+        let head = &self.buffer[self.start..self.end];
+        let whole_lines = memrchr2(b'\n', b'\r', head).filter(|_| !self.ended);
+        let head = &head[..whole_lines.unwrap_or(head.len())];
+        let lines = head.split_inclusive(|&byte| matches!(byte, b'\n' | b'\r'));
+        Ok(lines.map(|line| decode(line.strip_prefix(BOM).unwrap_or(line)).0).collect())
+    }
+
+    #[inline]
+    pub fn next(&mut self) -> Result<Option<Line<'_>>> {
+        let mut searched = 0;
+        let (length, raw_length) = loop {
+            let rest = &self.buffer[self.start..self.end];
+            let found = memchr2(b'\n', b'\r', &rest[searched..]).map(|at| searched + at);
+            searched = found.unwrap_or(rest.len());
+            if searched > MAX_LINE_BYTES {
+                let place = Place { file: &self.name, line: self.number + 1 };
+                bail!("{place}: a line can have at most {} MiB", MAX_LINE_BYTES >> 20);
+            }
+            match rest[searched..] {
+                [b'\r', b'\n', ..] => break (searched, searched + 2),
+                // Only the next byte tells whether a CR stands alone.
+                [] | [b'\r'] if !self.ended => self.fill()?,
+                [] if rest.is_empty() => return Ok(None),
+                [] => break (searched, searched),
+                _ => break (searched, searched + 1),
+            }
+        };
+        let raw = &self.buffer[self.start..][..raw_length];
+        self.start += raw_length;
+        self.number += 1;
+        Ok(Some(Line { place: Place { file: &self.name, line: self.number }, raw, length }))
+    }
+
+    /// All that is left, however long its lines, or `None` if that is over `most` bytes.
+    pub(super) fn rest(self, most: u64, summary: &mut Summary) -> Result<Option<String>> {
+        let mut bytes = self.buffer[self.start..self.end].to_vec();
+        self.stream.take(most + 1).read_to_end(&mut bytes).with_context(|| damaged(&self.name))?;
+        if bytes.len() as u64 > most {
+            return Ok(None);
+        }
+        let mut text = String::with_capacity(bytes.len());
+        for (line, raw) in (self.number + 1..).zip(bytes.split_inclusive(|&byte| byte == b'\n')) {
+            let place = Place { file: &self.name, line };
+            text.push_str(&place.decode(raw.strip_prefix(BOM).unwrap_or(raw), summary));
+        }
+        Ok(Some(text))
+    }
+
+    #[cold]
+    fn fill(&mut self) -> Result<()> {
+        if self.start > 0 {
+            self.buffer.copy_within(self.start..self.end, 0);
+            (self.start, self.end) = (0, self.end - self.start);
+        }
+        if self.end == self.buffer.len() {
+            self.buffer.resize(2 * self.end, 0);
+        }
+        match self.stream.read(&mut self.buffer[self.end..]) {
+            Ok(0) => self.ended = true,
+            Ok(count) => self.end += count,
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) => return Err(error).with_context(|| damaged(&self.name)),
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Line<'a> {
+    /// The line without its end, or the byte-order mark that joined files leave at its start.
+    #[inline]
+    pub fn bytes(&self) -> &'a [u8] {
+        let bytes = &self.raw[..self.length];
+        bytes.strip_prefix(BOM).unwrap_or(bytes)
+    }
+
+    /// [`Line::bytes`] as text.
+    pub fn text(&self, summary: &mut Summary) -> Cow<'a, str> {
+        self.place.decode(self.bytes(), summary)
+    }
+
+    /// The whole line as text, with its end.
+    pub(super) fn raw_text(&self, summary: &mut Summary) -> Cow<'a, str> {
+        match str::from_utf8(self.raw) {
+            Ok(text) => text.into(),
+            Err(_) => self.place.decode(self.raw.strip_prefix(BOM).unwrap_or(self.raw), summary),
+        }
+    }
+}
+
+impl Place<'_> {
+    /// The bytes of this line as text, with a warning where they are not UTF-8.
+    pub(super) fn decode<'b>(&self, bytes: &'b [u8], summary: &mut Summary) -> Cow<'b, str> {
+        let (text, guessed) = decode(bytes);
+        if guessed {
+            summary.guessed.add("not UTF-8, so read as Windows-1252", || self.to_string());
+        }
+        text
+    }
+}
+
+impl fmt::Display for Place<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, line {}", self.file, self.line)
+    }
+}
+
+fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
+    match str::from_utf8(bytes) {
+        Ok(text) => (text.into(), false),
+        Err(_) => (WINDOWS_1252.decode_without_bom_handling(bytes).0, true),
+    }
+}
+
+fn damaged(name: &str) -> String {
+    format!("{name} cannot be read to its end: it may be damaged or cut short")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Cursor;
+
+    use super::*;
+
+    fn all(stream: impl Read + Send + 'static) -> Result<Vec<Vec<u8>>> {
+        let mut lines = Lines::new("list".into(), Box::new(stream));
+        let mut all = Vec::new();
+        while let Some(line) = lines.next()? {
+            all.push(line.bytes().to_vec());
+        }
+        Ok(all)
+    }
+
+    #[test]
+    fn a_read_may_end_anywhere() {
+        let text = "\u{feff}a\r\n\r\rb\n\u{feff}c\r".as_bytes();
+        for cut in 0..text.len() {
+            let lines = all(text[..cut].chain(&text[cut..])).unwrap();
+            assert_eq!(lines, [&b"a"[..], b"", b"", b"b", b"c"]);
+        }
+    }
+
+    #[test]
+    fn a_line_may_reach_the_limit_but_not_pass_it() {
+        let longest = io::repeat(b'x').take(MAX_LINE_BYTES as u64).chain(&b"\r\ny"[..]);
+        assert_eq!(all(longest).unwrap().len(), 2);
+        let endless = Cursor::new("a\n").chain(io::repeat(b'x'));
+        assert!(all(endless).unwrap_err().to_string().starts_with("list, line 2: a line can"));
+    }
+}

@@ -1,0 +1,175 @@
+//! The files behind a command's arguments: files, folders and standard input.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fmt, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+use walkdir::WalkDir;
+use zeroize::Zeroizing;
+
+use super::decode::{self, Stream};
+use super::lines::Lines;
+use super::summary::Summary;
+
+/// Told of every run of bytes that is read, before any decompression.
+type OnRead = Arc<dyn Fn(u64) + Send + Sync>;
+
+/// Everything that one import reads, in order.
+pub(crate) struct Inputs {
+    arguments: Vec<Source>,
+    pub(super) sources: Vec<Source>,
+    /// Their size together, unless one is a pipe.
+    pub bytes: Option<u64>,
+    on_read: OnRead,
+}
+
+/// One file, or `-`.
+pub(super) struct Source {
+    path: PathBuf,
+    /// It was found in a folder, and not named by the user.
+    pub in_folder: bool,
+}
+
+impl Inputs {
+    /// Lists the files. A folder gives those below it by name, without the hidden ones.
+    pub fn find(paths: &[PathBuf], summary: &mut Summary) -> Result<Self> {
+        let mut inputs = Self {
+            arguments: paths
+                .iter()
+                .map(|path| Source { path: path.clone(), in_folder: false })
+                .collect(),
+            sources: Vec::new(),
+            bytes: Some(0),
+            on_read: Arc::new(|_| ()),
+        };
+        if inputs.arguments.iter().filter(|source| source.is_stdin()).count() > 1 {
+            bail!("standard input (-) can be read only once");
+        }
+        for path in paths {
+            inputs.add_argument(path, summary).with_context(|| unreadable(path))?;
+        }
+        Ok(inputs)
+    }
+
+    /// Reports progress to `on_read`.
+    pub fn watched(self, on_read: impl Fn(u64) + Send + Sync + 'static) -> Self {
+        Self { on_read: Arc::new(on_read), ..self }
+    }
+
+    fn add_argument(&mut self, path: &Path, summary: &mut Summary) -> Result<()> {
+        if path == "-" {
+            self.add(path, false, None);
+            return Ok(());
+        }
+        let metadata = fs::metadata(path)?;
+        if !metadata.is_dir() {
+            self.add(path, false, metadata.is_file().then_some(metadata.len()));
+            return Ok(());
+        }
+        let walk = WalkDir::new(path).min_depth(1).follow_links(true).sort_by_file_name();
+        let shown = walk.into_iter().filter_entry(|entry| {
+            let name = entry.file_name().to_string_lossy();
+            let hidden = name.starts_with('.') || is_litter(&name);
+            if hidden {
+                summary.ignored.add("hidden file", || entry.path().display().to_string());
+            }
+            !hidden
+        });
+        for entry in shown {
+            let entry = entry?;
+            if entry.file_type().is_file() {
+                self.add(entry.path(), true, Some(entry.metadata()?.len()));
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, path: &Path, in_folder: bool, bytes: Option<u64>) {
+        self.sources.push(Source { path: path.into(), in_folder });
+        self.bytes = self.bytes.zip(bytes).map(|(sum, bytes)| sum + bytes);
+    }
+
+    /// A source's bytes as they are stored.
+    pub(super) fn raw(&self, source: &Source) -> Result<Stream> {
+        let inner: Stream = if source.is_stdin() {
+            Box::new(io::stdin())
+        } else {
+            Box::new(File::open(&source.path).with_context(|| unreadable(&source.path))?)
+        };
+        Ok(Box::new(Counted { inner, on_read: self.on_read.clone() }))
+    }
+
+    /// A source's lines, decompressed, and in UTF-8 where it was UTF-16.
+    pub(super) fn lines(&self, source: &Source) -> Result<Lines> {
+        let text = decode::text(self.raw(source)?).with_context(|| source.to_string())?;
+        Ok(Lines::new(source.to_string(), text))
+    }
+}
+
+/// One file or `-`, decompressed: all of it, or else one byte more than `most`.
+pub(crate) fn read_whole(path: &Path, most: usize) -> Result<(String, Zeroizing<Vec<u8>>)> {
+    ensure!(!path.is_dir(), "{} is a folder, and a file is needed", path.display());
+    let inputs = Inputs::find(&[path.into()], &mut Summary::default())?;
+    let stream = inputs.raw(&inputs.sources[0])?;
+    let mut bytes = Zeroizing::new(Vec::new());
+    decode::decompress(stream)
+        .and_then(|stream| Ok(stream.take(most as u64 + 1).read_to_end(&mut bytes)?))
+        .with_context(|| format!("cannot read {inputs} to its end"))?;
+    Ok((inputs.to_string(), bytes))
+}
+
+impl Source {
+    fn is_stdin(&self) -> bool {
+        self.path.as_os_str() == "-"
+    }
+
+    /// The lower-case parts of the file's name, between its dots.
+    pub fn name_parts(&self) -> Vec<String> {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        name.split('.').map(str::to_ascii_lowercase).collect()
+    }
+
+    pub fn has_extension(&self, extensions: &[&str]) -> bool {
+        self.name_parts()[1..].iter().any(|part| extensions.contains(&part.as_str()))
+    }
+}
+
+/// Whether file managers and archivers leave a file or folder of this name behind.
+pub(super) fn is_litter(name: &str) -> bool {
+    const LITTER: [&str; 5] = [".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini", ".git"];
+    name.starts_with("._") || LITTER.iter().any(|litter| litter.eq_ignore_ascii_case(name))
+}
+
+pub(super) fn unreadable(path: &Path) -> String {
+    format!("cannot read {}", path.display())
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_stdin() { f.write_str("standard input") } else { self.path.display().fmt(f) }
+    }
+}
+
+impl fmt::Display for Inputs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.arguments.as_slice() {
+            [] => f.write_str("the input"),
+            [only] => only.fmt(f),
+            [first, rest @ ..] => write!(f, "{first} and {} more", rest.len()),
+        }
+    }
+}
+
+struct Counted {
+    inner: Stream,
+    on_read: OnRead,
+}
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.inner.read(buffer).inspect(|&count| (self.on_read)(count as u64))
+    }
+}

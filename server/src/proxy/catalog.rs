@@ -1,0 +1,93 @@
+//! Which dataset answers a request. Each is opened at its first use, and kept.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use unasked_core::password::{HashKind, Scheme};
+use unasked_core::protocol::Content;
+
+use crate::client::{Client, Dataset, DatasetInfo, Error, Result, Wanted, only_one};
+
+const HOW_TO_CHOOSE: &str = "with the proxy's --dataset";
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Purpose {
+    Named(String),
+    Passwords,
+    Credentials,
+    Range { ntlm: bool },
+}
+
+pub(super) struct Catalog {
+    client: Client,
+    /// Empty for all.
+    names: Vec<String>,
+    opened: Mutex<HashMap<Purpose, Arc<Dataset>>>,
+}
+
+impl Catalog {
+    pub fn new(client: Client, names: Vec<String>) -> Self {
+        Self { client, names, opened: Mutex::default() }
+    }
+
+    pub fn with<T>(&self, purpose: Purpose, ask: impl FnOnce(&Dataset) -> Result<T>) -> Result<T> {
+        let known = self.opened().get(&purpose).cloned();
+        let dataset = match known {
+            Some(dataset) => dataset,
+            None => Arc::new(self.open(&purpose)?),
+        };
+        self.opened().insert(purpose.clone(), dataset.clone());
+        ask(&dataset).inspect_err(|error| {
+            // The dataset has gone, or was rebuilt as another kind. Neither depends on the key.
+            if matches!(error.code(), "dataset-not-found" | "invalid-input") {
+                self.opened().remove(&purpose);
+            }
+        })
+    }
+
+    fn open(&self, purpose: &Purpose) -> Result<Dataset> {
+        let is_offered = |name: &String| self.names.is_empty() || self.names.contains(name);
+        if let Purpose::Named(name) = purpose {
+            return match is_offered(name) {
+                true => self.client.dataset(name),
+                false => Err(Error::NoDataset("the proxy's --dataset leaves that one out".into())),
+            };
+        }
+        let mut all = self.client.info()?;
+        all.retain(|info| is_offered(&info.name));
+        let wanted = match *purpose {
+            Purpose::Credentials => Wanted::Credentials,
+            Purpose::Range { ntlm } => {
+                let hash = if ntlm { HashKind::Ntlm } else { HashKind::Sha1 };
+                all.retain(|info| scheme(info).is_some_and(|s| s.full_hashes && s.hash == hash));
+                if all.is_empty() {
+                    return Err(Error::NoDataset(format!(
+                        "/range needs a dataset built with --full-hashes --hash {}",
+                        hash.name()
+                    )));
+                }
+                Wanted::Passwords
+            }
+            _ => {
+                // An NTLM dataset beside a SHA-1 one is there for `?mode=ntlm`.
+                let is_sha1 = |info: &_| scheme(info).is_some_and(|s| s.hash == HashKind::Sha1);
+                if all.iter().any(is_sha1) {
+                    all.retain(is_sha1);
+                }
+                Wanted::Passwords
+            }
+        };
+        self.client.open(only_one(&all, wanted, HOW_TO_CHOOSE)?)
+    }
+
+    fn opened(&self) -> MutexGuard<'_, HashMap<Purpose, Arc<Dataset>>> {
+        self.opened.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn scheme(info: &DatasetInfo) -> Option<Scheme> {
+    match info.descriptor().ok()?.content() {
+        Content::Passwords(scheme) => Some(*scheme),
+        _ => None,
+    }
+}

@@ -1,0 +1,68 @@
+//! Keeps web pages away from the proxy.
+//!
+//! It listens beside the user's browser, and lends its callers the user's access to the server.
+//! Any page can send it requests, and by rebinding its own name in DNS could read the replies.
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+
+use crate::client::is_loopback;
+use crate::http::Problem;
+
+pub(super) struct Allowed {
+    pub hosts: Vec<String>,
+    pub origins: Vec<HeaderValue>,
+}
+
+pub(super) async fn guard(
+    State(allowed): State<Arc<Allowed>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let mut response = match allowed.check(request.headers()) {
+        Ok(()) => next.run(request).await,
+        Err((code, detail)) => Problem::new(StatusCode::FORBIDDEN, code, detail).into_response(),
+    };
+    // A reply tells what was asked, and may hold anybody's text.
+    let headers = response.headers_mut();
+    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response
+}
+
+impl Allowed {
+    fn check(&self, headers: &HeaderMap) -> Result<(), (&'static str, &'static str)> {
+        let hosts: Vec<_> = headers.get_all(header::HOST).iter().collect();
+        let host = match hosts[..] {
+            [host] if self.has_host(host) => host,
+            _ => return Err(("foreign-host", "this is not the proxy's host; see --allow-host")),
+        };
+        let is_own = |origin: &HeaderValue| {
+            origin.as_bytes().strip_prefix(b"http://") == Some(host.as_bytes())
+        };
+        let mut origins = headers.get_all(header::ORIGIN).iter();
+        let from_elsewhere = match headers.get("sec-fetch-site") {
+            // An image or a link carries no origin, but the browser still says whose it is.
+            Some(site) if !headers.contains_key(header::ORIGIN) => {
+                site != "none" && site != "same-origin"
+            }
+            _ => origins.any(|origin| !is_own(origin) && !self.origins.contains(origin)),
+        };
+        if from_elsewhere {
+            return Err(("foreign-origin", "web pages may not use the proxy; see --allow-origin"));
+        }
+        Ok(())
+    }
+
+    fn has_host(&self, header: &HeaderValue) -> bool {
+        let Ok(authority) = Authority::try_from(header.as_bytes()) else { return false };
+        let host = authority.host();
+        let is_listed = self.hosts.iter().any(|allowed| allowed.eq_ignore_ascii_case(host));
+        !authority.as_str().contains('@') && (is_loopback(host) || is_listed)
+    }
+}
