@@ -4,7 +4,7 @@ import { launchOptions } from "./support/browser.js";
 export default defineConfig({
   testMatch: "*.spec.ts",
   testIgnore: "full/**",
-  outputDir: "../test-results",
+  outputDir: "../test-results/chromium",
   // One worker: the browser and the server each need a core.
   workers: 1,
   timeout: 120_000,

@@ -3,15 +3,15 @@ import { delimiter, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const root = fileURLToPath(new URL("..", import.meta.url));
-/** Programs that the scripts installed. */
+/** What the scripts downloaded. */
 export const tools = join(root, ".tools");
 export const cargoTarget = resolve(root, process.env.CARGO_TARGET_DIR ?? "target");
 
 const suffix = process.platform === "win32" ? ".exe" : "";
 
 /** @param {"debug" | "release"} profile */
-export function binaryPath(profile) {
-  return join(cargoTarget, profile, `unasked${suffix}`);
+export function binaryPath(profile, name = "unasked") {
+  return join(cargoTarget, profile, name + suffix);
 }
 
 /** @param {string} path */
@@ -25,15 +25,19 @@ export function isProgram(path) {
 }
 
 /**
- * Every copy of the named programs, those on PATH before those in `.tools`.
+ * Every copy of the named programs on PATH.
  * @param {string[]} names
  */
 export function findPrograms(...names) {
-  const folders = [...(process.env.PATH ?? "").split(delimiter), join(tools, "bin")];
+  const folders = (process.env.PATH ?? "").split(delimiter);
   return folders.flatMap((folder) => names.map((name) => join(folder, name + suffix))).filter(isProgram);
 }
 
 /** An installed Chromium. Without one, Playwright uses its own download. */
 export function findChromium() {
   return process.env.CHROMIUM ?? findPrograms("chromium", "chromium-browser")[0];
+}
+
+export function findFirefox() {
+  return process.env.FIREFOX ?? findPrograms("firefox-esr", "firefox")[0];
 }

@@ -45,9 +45,16 @@ export interface Server {
   stop(): Promise<void>;
 }
 
-/** Serves datasets with the real binary on a free loopback port, and resolves when it is ready. */
-export async function startServer(datasets: string[], flags: string[] = []): Promise<Server> {
-  const child = spawn(binary, ["serve", ...datasets, "--listen", "127.0.0.1:0", ...flags]);
+/** Serves datasets with the real binary, and resolves when it is ready. */
+export async function startServer(datasets: string[], flags: string[] = [], program = binary): Promise<Server> {
+  const server = await startListening(["serve", ...datasets, ...flags], program);
+  while (!(await fetch(`${server.url}/readyz`)).ok) await new Promise((resolve) => setTimeout(resolve, 20));
+  return server;
+}
+
+/** Starts a command that listens, on a free loopback port. */
+export async function startListening(args: string[], program = binary): Promise<Server> {
+  const child = spawn(program, [...args, "--listen", "127.0.0.1:0"]);
   const kill = () => child.kill("SIGKILL");
   process.once("exit", kill);
   const closed = once(child, "close").finally(() => process.off("exit", kill));
@@ -56,13 +63,12 @@ export async function startServer(datasets: string[], flags: string[] = []): Pro
     for (const stream of [child.stdout, child.stderr]) {
       stream.on("data", (chunk) => {
         output = (output + chunk).slice(-10_000);
-        const address = /(http:\/\/127\.0\.0\.1:\d+)\D/.exec(output)?.[1];
-        if (address) resolve(address);
+        const address = [...output.matchAll(/http:\/\/127\.0\.0\.1:\d+(?=\D)/g)].find(([url]) => !args.includes(url));
+        if (address) resolve(address[0]);
       });
     }
-    closed.then(() => reject(new Error(`unasked serve stopped:\n${output}`)), reject);
+    closed.then(() => reject(new Error(`unasked ${args[0]} stopped:\n${output}`)), reject);
   });
-  while (!(await fetch(`${url}/readyz`)).ok) await new Promise((resolve) => setTimeout(resolve, 20));
   return {
     url,
     async stop() {

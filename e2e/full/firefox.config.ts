@@ -1,0 +1,18 @@
+import { defineConfig } from "@playwright/test";
+import { findFirefox } from "../../scripts/paths.js";
+import chromium from "../playwright.config.js";
+import { PLAIN_HOST } from "../support/browser.js";
+
+// This channel drives an ordinary Firefox, by WebDriver BiDi.
+export default defineConfig({
+  ...chromium,
+  testDir: "..",
+  testMatch: ["sdk/*.spec.ts", "full/firefox*.spec.ts"],
+  testIgnore: [],
+  outputDir: "../../test-results/firefox",
+  use: {
+    browserName: "firefox",
+    channel: "moz-firefox",
+    launchOptions: { executablePath: findFirefox(), firefoxUserPrefs: { "network.dns.localDomains": PLAIN_HOST } },
+  },
+});

@@ -1,0 +1,93 @@
+// `npm test`, and with --full `npm run test:full`. Names after `--` pick stages: `npm test -- lint rust`.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { buildApp } from "./apps.js";
+import { root } from "./paths.js";
+import { main, run, runPackage, step } from "./run.js";
+import { buildSdk } from "./sdk.js";
+import { ensureChromium, ensurePackages, ensureProgram, ensureRustLinters, ensureRustTarget } from "./setup.js";
+import { buildBindgen, cargoForWasm } from "./wasm.js";
+
+const denyWarnings = ["--", "-D", "warnings"];
+const fullFolder = join(root, "e2e/full");
+
+/** @param {string[]} args */
+const playwright = (...args) => runPackage("@playwright/test/cli.js", ["test", "--config", ...args]);
+
+/** @type {Record<string, () => Promise<unknown>>} */
+const quick = {
+  async lint() {
+    await ensureRustLinters();
+    await run("cargo", ["fmt", "--all", "--check"]);
+    await runPackage("@biomejs/biome/bin/biome", ["ci", "--error-on-warnings"]);
+    await runPackage("typescript/bin/tsc", []);
+    const lintWasm = async () => {
+      // Between them, these hold every line that a browser gets.
+      for (const features of ["", "hinted,bfv,group", "vault"]) {
+        await cargoForWasm("clippy", ["--features", features, ...denyWarnings]);
+      }
+    };
+    await Promise.all([run("cargo", ["clippy", "--locked", "--all-targets", ...denyWarnings]), lintWasm()]);
+  },
+  rust: () => run("cargo", ["test", "--locked"]),
+  node: () => runPackage("vitest/vitest.mjs", ["run", "--config", "e2e/vitest.config.ts"]),
+  async chromium() {
+    await ensureChromium();
+    await Promise.all([buildApp("demo"), buildApp("extension")]);
+    await playwright("e2e");
+  },
+};
+
+/** @type {Record<string, () => Promise<unknown>>} */
+const slow = {
+  slow: () => run("cargo", ["test", "--locked", "--", "--ignored"]),
+  async neon() {
+    const target = "aarch64-unknown-linux-musl";
+    const kernels = ["-p", "unasked-core", "--no-default-features", "--features", "server", "--lib", "kernel"];
+    if (process.arch === "arm64") return run("cargo", ["test", "--locked", ...kernels]);
+    await ensureRustTarget(target);
+    await ensureProgram(["qemu-aarch64"], "qemu-user");
+    await ensureProgram(["aarch64-linux-gnu-gcc"], "gcc-aarch64-linux-gnu libc6-dev-arm64-cross");
+    const env = {
+      CC_aarch64_unknown_linux_musl: "aarch64-linux-gnu-gcc",
+      CARGO_TARGET_AARCH64_UNKNOWN_LINUX_MUSL_LINKER: "aarch64-linux-gnu-gcc",
+      CARGO_TARGET_AARCH64_UNKNOWN_LINUX_MUSL_RUNNER: "qemu-aarch64",
+    };
+    return run("cargo", ["test", "--locked", "--target", target, ...kernels], { env });
+  },
+  clients: () => run(process.execPath, ["server/tests/clients/run.mjs"]),
+  async firefox() {
+    await ensurePackages(fullFolder);
+    await ensureProgram(["firefox-esr", "firefox"], "firefox-esr");
+    await buildApp("extension");
+    const webExt = join(fullFolder, "node_modules/web-ext/bin/web-ext.js");
+    const env = { NO_UPDATE_NOTIFIER: "1" };
+    await run(process.execPath, [webExt, "lint", "-s", "web/extension/dist/firefox", "--warnings-as-errors"], { env });
+    await playwright("e2e/full/firefox.config.ts");
+  },
+  async packaging() {
+    await ensurePackages(fullFolder);
+    await ensureChromium();
+    await playwright("e2e/full/packaging.config.ts", "tarball");
+  },
+  "git-install": () => playwright("e2e/full/packaging.config.ts", "git-install"),
+};
+
+await main(async () => {
+  const { values, positionals } = parseArgs({ options: { full: { type: "boolean" } }, allowPositionals: true });
+  const stages = { ...quick, ...slow };
+  const names = positionals.length > 0 ? positionals : Object.keys(values.full ? stages : quick);
+  const chosen = names.map((name) => {
+    const stage = stages[name];
+    if (!stage) throw new Error(`there is no stage "${name}"; there are ${Object.keys(stages).join(", ")}`);
+    return { name, stage };
+  });
+  rmSync(join(root, "test-results"), { recursive: true, force: true });
+  // First, or it would wait for the lock on Cargo's folder.
+  await Promise.all([buildBindgen(), ensurePackages()]);
+  // Side by side, as each has long stretches on one core. Every later stage uses the binary that this builds.
+  await Promise.all([step("Compiling the tests", () => run("cargo", ["test", "--locked", "--no-run"])), buildSdk()]);
+  for (const { name, stage } of chosen) await step(`Stage ${name}`, stage);
+  console.error(`\nPassed: ${names.join(", ")}`);
+});

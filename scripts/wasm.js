@@ -1,0 +1,127 @@
+// Builds client-wasm once for each feature set, into the SDK's source tree.
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { gzipSync } from "node:zlib";
+import { binaryPath, cargoTarget, root } from "./paths.js";
+import { output, run, runPackage, step } from "./run.js";
+import { ensureRust, ensureRustTarget } from "./setup.js";
+
+export const wasmFolder = join(root, "web/sdk/src/wasm");
+
+/** The modules that hold a client. All have the same exports, so one piece of JavaScript glue serves them. */
+const clientModules = ["packed", "oprf", "hinted", "bfv", "group"];
+/** Each is a feature of the crate, but for the first, which is the crate with none. */
+export const wasmModules = [...clientModules, "vault"];
+
+const target = "wasm32-unknown-unknown";
+const cargoOutput = join(cargoTarget, target, "wasm", "unasked_wasm");
+/** What wasm-bindgen wrote. These files keep their functions' names, for profilers. */
+const boundFolder = join(cargoTarget, "bindings");
+const settings = ["Cargo.toml", "Cargo.lock", "shared/Cargo.toml", "client-wasm/Cargo.toml"];
+
+/**
+ * @param {"build" | "clippy"} command
+ * @param {string[]} args
+ */
+export async function cargoForWasm(command, args, { simd = true } = {}) {
+  await ensureRustTarget(target);
+  // Panic messages name source files, and must not say where this machine keeps them.
+  const folders = {
+    "/cargo": process.env.CARGO_HOME ?? join(homedir(), ".cargo"),
+    "/rust": output("rustc", ["--print", "sysroot"]),
+  };
+  const flags = Object.entries(folders).map(([short, folder]) => `--remap-path-prefix=${folder}=${short}`);
+  if (simd) flags.push("-Ctarget-feature=+simd128");
+  const env = { CARGO_ENCODED_RUSTFLAGS: flags.join("\x1f") };
+  const which = ["--locked", "--package", "unasked-wasm", "--target", target, "--profile", "wasm"];
+  await run("cargo", [command, ...which, ...args], { env });
+}
+
+/** @type {Promise<void> | undefined} */
+let bindgenBuilt;
+
+export function buildBindgen() {
+  ensureRust();
+  bindgenBuilt ??= step("Building wasm-bindgen", () => run("cargo", ["build", "--locked", "-p", "unasked-bindgen"]));
+  return bindgenBuilt;
+}
+
+/**
+ * Compiles one module, and writes it as `file`.
+ * @param {string} name
+ * @param {string} file
+ */
+export async function compileWasm(name, file, { simd = true } = {}) {
+  await buildBindgen();
+  await cargoForWasm("build", name === "packed" ? [] : ["--features", name], { simd });
+  const folder = join(boundFolder, simd ? name : `${name}-scalar`);
+  // A module imports its glue by this name, so all have the same.
+  await run(binaryPath("debug", "unasked-bindgen"), [`${cargoOutput}.wasm`, folder, "glue"]);
+  await runPackage("binaryen/bin/wasm-opt", [join(folder, "glue_bg.wasm"), "-O2", "-o", file]);
+}
+
+/**
+ * Writes the glue of some modules as a function, each call of which can hold an instance of its own.
+ * @param {string} name
+ * @param {string[]} modules
+ */
+function writeGlue(name, modules) {
+  const read = (/** @type {string} */ file) => readFileSync(join(boundFolder, file), "utf8");
+  const imports = modules.flatMap((module) =>
+    WebAssembly.Module.imports(new WebAssembly.Module(readFileSync(join(wasmFolder, `${module}.wasm`)))),
+  );
+  const widest = modules.find((module) => imports.every(({ name }) => read(`${module}/glue.js`).includes(name)));
+  if (!widest) throw new Error(`none of ${modules.join(", ")} has glue that serves all of them`);
+  // Less the lines that look for the page's current script.
+  const glue = read(`${widest}/glue.js`).replace(/if \(typeof document [^}]+}/, "");
+  writeFileSync(join(wasmFolder, `${name}.js`), `export default function () {\n${glue}\nreturn wasm_bindgen;\n}\n`);
+  const types = read(`${widest}/glue.d.ts`);
+  const classes = [...types.matchAll(/export class (\w+)/g)].map(([, name]) => name);
+  const exported = [
+    "export type Exports = typeof wasm_bindgen;",
+    ...classes.map((name) => `export type ${name} = wasm_bindgen.${name};`),
+    "export default function (): Exports;",
+  ];
+  writeFileSync(join(wasmFolder, `${name}.d.ts`), `${types}\n${exported.join("\n")}\n`);
+}
+
+/** The source files of the last build, from the make rule that Cargo leaves beside it. */
+function compiledSources() {
+  const rule = readFileSync(`${cargoOutput}.d`, "utf8").trim();
+  const paths = rule.slice(rule.indexOf(": ") + 2).split(/(?<!\\) /);
+  return paths.map((path) => path.replaceAll("\\ ", " "));
+}
+
+/** @param {string[]} sources */
+function fingerprint(sources) {
+  const hash = createHash("sha256").update(output("rustc", ["--version"]) ?? "");
+  for (const file of [...sources, ...settings, fileURLToPath(import.meta.url)]) {
+    const path = resolve(root, file);
+    hash.update(existsSync(path) ? readFileSync(path) : "missing");
+  }
+  return hash.digest("hex");
+}
+
+/** Builds the modules whose sources have changed. Cargo cannot tell which, as all of them share one output file. */
+export async function buildWasm(names = wasmModules) {
+  mkdirSync(wasmFolder, { recursive: true });
+  for (const name of names) {
+    const [file, stamp] = [join(wasmFolder, `${name}.wasm`), join(boundFolder, `${name}.stamp`)];
+    if (existsSync(stamp) && existsSync(file)) {
+      const last = JSON.parse(readFileSync(stamp, "utf8"));
+      if (last.fingerprint === fingerprint(last.sources)) continue;
+    }
+    await step(`Building ${name}.wasm`, async () => {
+      await compileWasm(name, file);
+      const sources = compiledSources();
+      writeFileSync(stamp, JSON.stringify({ fingerprint: fingerprint(sources), sources }));
+      const gzipped = gzipSync(readFileSync(file), { level: 9 }).length;
+      console.error(`${name}.wasm is ${(gzipped / 1024).toFixed(1)} KiB gzipped`);
+    });
+  }
+  writeGlue("engine", clientModules);
+  writeGlue("vault", ["vault"]);
+}

@@ -1,0 +1,113 @@
+import type { Call } from "./call.js";
+import { UnaskedError } from "./errors.js";
+import type { Bytes, Transport } from "./http.js";
+import { SharedTask } from "./shared-task.js";
+import type { DatasetInfo } from "./types.js";
+
+const MANIFESTS_LIMIT = 4 << 20;
+
+/** Which dataset a call is for: the named one, or else the only one of these kinds. */
+export interface Choice {
+  name?: string;
+  kinds: readonly string[];
+}
+
+export interface Manifest {
+  info: DatasetInfo;
+  /** All that a lookup trusts. The rest is for people, and for choosing a dataset. */
+  descriptor: Bytes;
+}
+
+/** The server's manifests. They are kept until the server says that they are out of date. */
+export class Catalog {
+  readonly #transport: Transport;
+  readonly #named = new Map<string, SharedTask<Manifest>>();
+  readonly #all = new SharedTask(async (call) => {
+    const { datasets } = await this.#fetch("", call);
+    if (!Array.isArray(datasets)) throw malformed();
+    return datasets.map(parseManifest);
+  });
+
+  constructor(transport: Transport) {
+    this.#transport = transport;
+  }
+
+  /** Always asks the server. */
+  list(call: Call): Promise<Manifest[]> {
+    this.#all.forget();
+    return this.#all.get(call);
+  }
+
+  async find(choice: Choice, call: Call): Promise<Manifest> {
+    try {
+      return choice.name === undefined ? await this.#only(choice, call) : await this.#byName(choice.name, choice, call);
+    } catch (error) {
+      // The operator may be about to mend it.
+      this.forget(choice);
+      throw error;
+    }
+  }
+
+  forget({ name }: Choice): void {
+    (name === undefined ? this.#all : this.#named.get(name))?.forget();
+  }
+
+  async #byName(name: string, { kinds }: Choice, call: Call): Promise<Manifest> {
+    const task =
+      this.#named.get(name) ??
+      new SharedTask(async (call) => parseManifest(await this.#fetch(datasetPath(name), call)));
+    this.#named.set(name, task);
+    const { info, descriptor } = await task.get(call);
+    if (!kinds.includes(info.kind)) {
+      throw new UnaskedError("invalid-input", `"${name}" is a ${info.kind} dataset; this call needs ${either(kinds)}`);
+    }
+    return { info: { ...info, name }, descriptor };
+  }
+
+  async #only({ kinds }: Choice, call: Call): Promise<Manifest> {
+    const found = (await this.#all.get(call)).filter(({ info }) => kinds.includes(info.kind));
+    const [first] = found;
+    if (!first) throw new UnaskedError("dataset-not-found", `the server has no ${either(kinds)} dataset`);
+    if (found.length === 1) return first;
+    const names = found.map(({ info }) => info.name).join(", ");
+    throw new UnaskedError("dataset-ambiguous", `name the dataset, as the server has several: ${names}`);
+  }
+
+  async #fetch(path: string, call: Call): Promise<Record<string, unknown>> {
+    const { body } = await this.#transport.send({ path, limit: MANIFESTS_LIMIT }, call);
+    try {
+      return { ...JSON.parse(new TextDecoder().decode(body)) };
+    } catch {
+      throw malformed();
+    }
+  }
+}
+
+export function datasetPath(name: string): string {
+  // As a path segment, either of these would name another route.
+  if (/^\.{0,2}$/.test(name)) throw new UnaskedError("invalid-input", `"${name}" is not a dataset's name`);
+  return `/${encodeURIComponent(name)}`;
+}
+
+const either = (kinds: readonly string[]) => kinds.join(" or ");
+
+const malformed = () => new UnaskedError("invalid-manifest", "the reply is not a manifest; is url an Unasked server?");
+
+function parseManifest(json: Record<string, unknown> | null): Manifest {
+  const { name, kind, engine, layout, records, bytes, built_at, version, descriptor } = json ?? {};
+  if (typeof name !== "string" || typeof kind !== "string" || typeof descriptor !== "string") throw malformed();
+  if (descriptor.length % 2 !== 0 || /[^\da-f]/i.test(descriptor)) throw malformed();
+  return {
+    info: {
+      name,
+      kind,
+      engine: String(engine),
+      layout: String(layout),
+      records: Number(records),
+      bytes: Number(bytes),
+      builtAt: new Date(String(built_at)),
+      version: String(version),
+    },
+    descriptor: Uint8Array.from(descriptor.match(/../g) ?? [], (pair) => Number.parseInt(pair, 16)),
+  };
+}

@@ -1,0 +1,133 @@
+// The public methods, over the few operations that a real client and the testing stand-in each supply.
+import { type Call, runCall } from "./call.js";
+import type { Choice } from "./catalog.js";
+import { UnaskedError } from "./errors.js";
+import type { BatchOptions, CallOptions, Client, Dataset, DatasetInfo, PasswordResult } from "./types.js";
+
+/** What each sort of question asks with, and gets. */
+export interface Questions {
+  passwords: { key: string; result: PasswordResult };
+  credentials: { key: [username: string, password: string]; result: boolean };
+  keys: { key: string; result: Uint8Array | undefined };
+  indices: { key: number; result: Uint8Array | undefined };
+}
+export type Sort = keyof Questions;
+
+export interface Question<S extends Sort> {
+  sort: S;
+  keys: Questions[S]["key"][];
+  padTo: number;
+}
+
+/** An error in a key's place means that the key was not looked up. */
+export type Outcome<S extends Sort> = Questions[S]["result"] | UnaskedError;
+
+export interface Source {
+  ask<S extends Sort>(choice: Choice, question: Question<S>, call: Call): Promise<Outcome<S>[]>;
+  preload(choice: Choice, call: Call): Promise<void>;
+  list(call: Call): Promise<DatasetInfo[]>;
+  close(): void;
+}
+
+const KINDS: Record<Sort, string[]> = {
+  passwords: ["passwords"],
+  credentials: ["credentials"],
+  keys: ["table", "files"],
+  indices: ["array"],
+};
+const RECORD_KINDS = [...KINDS.keys, ...KINDS.indices];
+const ALL_KINDS = Object.values(KINDS).flat();
+
+function text(value: unknown, what: string): string {
+  if (typeof value !== "string") throw new UnaskedError("invalid-input", `${what} must be a string`);
+  return value;
+}
+
+function whole(value: number, least: number, what: string): number {
+  if (Number.isSafeInteger(value) && value >= least) return value;
+  throw new UnaskedError("invalid-input", `${what} must be a whole number, at least ${least}`);
+}
+
+function list<T>(values: readonly T[], what: string): T[] {
+  if (!Array.isArray(values)) throw new UnaskedError("invalid-input", `${what} must be an array`);
+  return [...values];
+}
+
+/** For each password, the positions of the others like it. */
+function reuse(passwords: string[]): number[][] {
+  const positions = new Map<string, number[]>(passwords.map((password) => [password, []]));
+  for (const [at, password] of passwords.entries()) positions.get(password)?.push(at);
+  return passwords.map((password, at) => positions.get(password)?.filter((other) => other !== at) ?? []);
+}
+
+export function facade(source: Source): Client {
+  function ask<S extends Sort>(sort: S, keys: Question<S>["keys"], name: string | undefined, options: BatchOptions) {
+    // The bindings take 32 bits, and refuse far less.
+    const padTo = Math.min(whole(options.padTo ?? 1, 1, "padTo"), 2 ** 32 - 1);
+    return runCall(options, (call) => source.ask({ name, kinds: KINDS[sort] }, { sort, keys, padTo }, call));
+  }
+
+  async function askOne<S extends Sort>(sort: S, key: Questions[S]["key"], name?: string, options: CallOptions = {}) {
+    const [outcome] = await ask(sort, [key], name, options);
+    if (outcome instanceof UnaskedError) throw outcome;
+    return outcome as Questions[S]["result"];
+  }
+
+  function dataset(name?: string): Dataset {
+    const get: Dataset["get"] = async (key, options) => askOne("keys", text(key, "the key"), name, options);
+    const getText: Dataset["getText"] = async (key, options) => {
+      const value = await get(key, options);
+      return value && new TextDecoder("utf-8", { ignoreBOM: true }).decode(value);
+    };
+    return {
+      get,
+      getText,
+      async getJson(key, options) {
+        const json = await getText(key, options);
+        try {
+          return json === undefined ? undefined : JSON.parse(json.replace(/^\uFEFF/, ""));
+        } catch {
+          // The parser's own error would quote the value.
+          throw new UnaskedError("invalid-input", "the value is not JSON; read it with getText");
+        }
+      },
+      async getMany(keys, options = {}) {
+        const texts = list(keys, "keys").map((key) => text(key, "each key"));
+        const outcomes = await ask("keys", texts, name, options);
+        const missed = outcomes.flatMap((outcome, at) => (outcome instanceof UnaskedError ? [at] : []));
+        const failure = outcomes.find((outcome) => outcome instanceof UnaskedError);
+        if (failure) throw new UnaskedError(failure.code, failure.message, { missed });
+        return outcomes as (Uint8Array | undefined)[];
+      },
+      at: async (index, options) => askOne("indices", whole(index, 0, "the index"), name, options),
+      preload: (options = {}) => runCall(options, (call) => source.preload({ name, kinds: RECORD_KINDS }, call)),
+    };
+  }
+
+  return {
+    checkPassword: async (password, options) =>
+      askOne("passwords", text(password, "the password"), options?.dataset, options),
+    async checkCredential(username, password, options) {
+      const pair: [string, string] = [text(username, "the username"), text(password, "the password")];
+      return { breached: await askOne("credentials", pair, options?.dataset, options) };
+    },
+    async audit(entries, options = {}) {
+      const passwords = list(entries, "entries").map((entry) =>
+        text(typeof entry === "object" ? entry?.password : entry, "each entry's password"),
+      );
+      const outcomes = await ask("passwords", passwords, options.dataset, options);
+      const reused = reuse(passwords);
+      return outcomes.map((outcome, at) => ({
+        ...(outcome instanceof UnaskedError ? { error: outcome } : outcome),
+        reusedWith: reused[at] ?? [],
+      }));
+    },
+    dataset,
+    preload(options = {}) {
+      const choice = { name: options.dataset, kinds: options.dataset === undefined ? KINDS.passwords : ALL_KINDS };
+      return runCall(options, (call) => source.preload(choice, call));
+    },
+    info: (options = {}) => runCall(options, (call) => source.list(call)),
+    close: () => source.close(),
+  };
+}

@@ -1,0 +1,44 @@
+import type { Bytes, Reply } from "./http.js";
+import type { DatasetInfo, Lookup } from "./types.js";
+
+/** The bytes and time spent on the way to one query's answer. */
+export class Tally {
+  computeMs = 0;
+  setupBytes = 0;
+  oprf?: { request: Bytes; reply: Reply };
+
+  async time<T>(work: () => Promise<T>): Promise<T> {
+    const start = performance.now();
+    const result = await work();
+    this.computeMs += performance.now() - start;
+    return result;
+  }
+
+  /** Gives what has been counted, and counts afresh. */
+  take(): Tally {
+    const taken = Object.assign(new Tally(), this);
+    Object.assign(this, new Tally());
+    return taken;
+  }
+
+  report({ name, engine }: DatasetInfo, request: Bytes, reply: Reply): Lookup {
+    const { computeMs, setupBytes, oprf } = this;
+    const waitedMs = reply.elapsedMs + (oprf?.reply.elapsedMs ?? 0);
+    const serverMs = reply.serverMs === null ? null : Math.min(reply.serverMs + (oprf?.reply.serverMs ?? 0), waitedMs);
+    return {
+      dataset: name,
+      engine,
+      request,
+      answer: reply.body,
+      ...(oprf && { oprf: { request: oprf.request, answer: oprf.reply.body } }),
+      uploadBytes: request.length + (oprf?.request.length ?? 0),
+      downloadBytes: reply.body.length + (oprf?.reply.body.length ?? 0),
+      setupBytes,
+      queryMs: computeMs,
+      networkMs: waitedMs - (serverMs ?? 0),
+      serverMs,
+      decodeMs: 0,
+      totalMs: computeMs + waitedMs,
+    };
+  }
+}
