@@ -3,6 +3,7 @@
 //! Results go to standard output; progress, warnings and errors go to standard error.
 
 mod audit;
+mod bench;
 mod build;
 mod check;
 mod format;
@@ -66,6 +67,8 @@ enum Command {
     Verify(verify::Args),
     /// Return a dataset to the version before
     Rollback(rollback::Args),
+    /// Measure an engine on a random table
+    Bench(bench::Args),
 }
 
 /// How a command ended, if not in an error.
@@ -94,6 +97,7 @@ impl Command {
             Self::Proxy(args) => proxy::run(args).map(done),
             Self::Info(args) => info::run(args).map(done),
             Self::Verify(args) => verify::run(args).map(done),
+            Self::Bench(args) => bench::run(args).map(done),
             Self::Rollback(args) => rollback::run(args).map(done),
         }
     }

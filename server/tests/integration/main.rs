@@ -1,5 +1,6 @@
 //! Tests through the real binary. They share one crate, because each one costs a link.
 
+mod bench;
 mod cases;
 mod client;
 mod commands;
