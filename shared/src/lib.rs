@@ -7,8 +7,11 @@
 pub mod batch;
 pub mod engine;
 mod error;
+// A browser's module uses only what its own engines need of the kernels and the arithmetic.
+#[cfg_attr(not(feature = "server"), allow(dead_code))]
 pub mod kernel;
 pub mod layout;
+#[cfg_attr(not(feature = "server"), allow(dead_code))]
 pub mod math;
 pub mod password;
 pub mod protocol;
