@@ -85,7 +85,7 @@ impl Served {
     }
 
     /// Fetches near each row, all in one pass.
-    fn check(&self, rows: &[u64]) {
+    pub fn check(&self, rows: &[u64]) {
         let (shape, mut rng) = (self.setup.shape, Rng::from_test_seed(3));
         let wanted: Vec<_> = rows.iter().map(|&row| self.fetches_near(row)).collect();
         let (queries, pending): (Vec<_>, Vec<_>) =

@@ -18,6 +18,8 @@ mod neon;
 mod portable;
 #[cfg(feature = "server")]
 mod read;
+#[cfg(all(feature = "server", feature = "bfv"))]
+pub(crate) mod residues;
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
 mod simd128;
 #[cfg(feature = "server")]

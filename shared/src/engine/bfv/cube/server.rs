@@ -1,0 +1,135 @@
+//! Builds a cube, and answers from it.
+
+use rayon::prelude::*;
+
+use super::{Cube, Variant, expansion, offers};
+use crate::Result;
+use crate::engine::bfv::format::Plan;
+use crate::engine::bfv::matrix::{Grid, Matrix};
+use crate::engine::bfv::scheme::{Ciphertext, Multiplier, Poly, SwitchKey, Switched, Values};
+use crate::engine::bfv::service::{Evaluator, Service};
+use crate::engine::{Answerer, Backend, Built, Offer, Segment, SegmentSink, Setup};
+use crate::table::{Rows, Shape};
+
+impl Backend for Variant {
+    fn offers(&self, shape: &Shape) -> Vec<Offer> {
+        self.tuned_offers(shape, &[]).unwrap_or_default()
+    }
+
+    fn tuned_offers(&self, shape: &Shape, settings: &[(String, u64)]) -> Result<Vec<Offer>> {
+        offers::find(*self, shape, settings)
+    }
+
+    fn build(&self, setup: &Setup, rows: &dyn Rows, out: &dyn SegmentSink) -> Result<Built> {
+        let cube = Cube::parse(*self, setup)?;
+        let [first, second, third] = cube.sides;
+        cube.grid().build(0, out, |bundle, selector| {
+            let (part, place) = (bundle / (second * third), bundle % (second * third));
+            let plaintext = |fold| {
+                let entry = ((place << cube.folded) + fold) * first + selector;
+                cube.centred(
+                    cube.entries.part(&setup.seed, rows, 0, entry as u64, part).into_iter(),
+                )
+            };
+            let mut plaintexts: Vec<_> = (0..1 << cube.folded).map(plaintext).collect();
+            expansion::fold(self.ring(), &mut plaintexts, cube.levels());
+            plaintexts
+        })?;
+        Ok(Built { params: setup.params.clone(), hint: Vec::new() })
+    }
+
+    fn open(&self, setup: &Setup, segments: Vec<Segment>) -> Result<Box<dyn Answerer>> {
+        let cube = Cube::parse(*self, setup)?;
+        let evaluator = StoredCube { cube, matrix: cube.grid().open(segments)? };
+        Ok(Box::new(Service { format: cube.format(), evaluator }))
+    }
+}
+
+impl Cube {
+    /// The columns run through the folds, the second dimension, the third and the parts.
+    pub(super) fn grid(&self) -> Grid {
+        Grid {
+            ring: self.variant.ring(),
+            rows: self.sides[0],
+            bundles: self.sides[1] * self.sides[2] * self.entries.parts,
+            bundle_columns: 1 << self.folded,
+        }
+    }
+
+    /// The lowest digit of each word, as the residue nearest zero.
+    fn centred(&self, words: impl Iterator<Item = u64>) -> Vec<i64> {
+        let unused = u64::BITS - self.entries.digit_bits;
+        words.map(|word| (word << unused) as i64 >> unused).collect()
+    }
+
+    /// Every dimension's selectors, in order.
+    pub(super) fn expand(&self, mut query: Vec<Ciphertext>, keys: &[SwitchKey]) -> Vec<Ciphertext> {
+        if self.variant == Variant::X {
+            return query;
+        }
+        let keys = &keys[..self.levels() as usize];
+        expansion::expand(self.variant.ring(), query.remove(0), self.selectors(), keys)
+    }
+
+    /// Selects among each run of results by multiplying.
+    fn multiply(
+        &self,
+        selectors: &[Ciphertext],
+        results: &[Ciphertext],
+        square_key: &SwitchKey,
+    ) -> Vec<Ciphertext> {
+        let ring = self.variant.ring();
+        let multipliers: Vec<_> = selectors.par_iter().map(|x| Multiplier::new(ring, x)).collect();
+        let select = |run| Multiplier::inner_product(&multipliers, run, self.t(), square_key);
+        results.par_chunks(selectors.len()).map(select).collect()
+    }
+
+    /// Selects among each run of results by treating them as data. They are switched down first,
+    /// to make fewer pieces. All runs' first pieces come first, then their second, and so on.
+    fn recurse(&self, selectors: &[Ciphertext], results: Vec<Ciphertext>) -> Vec<Ciphertext> {
+        let switched: Vec<_> =
+            results.into_par_iter().map(|x| x.switched(self.precision)).collect();
+        let (ring, runs) = (self.variant.ring(), switched.len() / selectors.len());
+        let select = |at: usize| {
+            let run = &switched[at % runs * selectors.len()..][..selectors.len()];
+            let mut sum = Ciphertext::zero(ring);
+            // A few at a time, which stay in cache and share a reduction.
+            for (selectors, results) in selectors.chunks(4).zip(run.chunks(4)) {
+                let pieces: Vec<_> = results.iter().map(|x| self.piece(x, at / runs)).collect();
+                sum.add_plain_products(&selectors.iter().zip(&pieces).collect::<Vec<_>>());
+            }
+            sum
+        };
+        (0..runs * self.pieces()).into_par_iter().map(select).collect()
+    }
+
+    fn piece(&self, result: &Switched, index: usize) -> Poly<Values> {
+        let shift = index as u32 * self.entries.digit_bits;
+        let digits = self.centred(result.0.iter().map(|word| word >> shift));
+        Poly::from_signed(&self.variant.ring().q, &digits).into_values()
+    }
+}
+
+pub(super) struct StoredCube {
+    pub cube: Cube,
+    pub matrix: Matrix,
+}
+
+impl Evaluator for StoredCube {
+    fn evaluate(&self, query: Vec<Ciphertext>, keys: &[SwitchKey]) -> Vec<Ciphertext> {
+        let cube = &self.cube;
+        let selectors = cube.expand(query, keys);
+        let (first, mut later) = selectors.split_at(cube.sides[0]);
+        let (fold_keys, square_key) = keys[cube.levels() as usize..].split_at(cube.folded as usize);
+        let mut results = expansion::unfold(self.matrix.times(first), fold_keys);
+        for side in cube.later_sides() {
+            let selectors;
+            (selectors, later) = later.split_at(side);
+            results = match square_key.first() {
+                Some(key) => cube.multiply(selectors, &results, key),
+                None => cube.recurse(selectors, results),
+            };
+        }
+        results
+    }
+}

@@ -1,0 +1,28 @@
+//! BFV with a secret key, in residue form.
+//!
+//! A ciphertext of `m` modulo `t` is `(a, b)` with `b + a·s = (Q/t)·m + noise` modulo `Q`, in the
+//! ring `Z[X]/(X^N + 1)`. The client encrypts and decrypts; only the server evaluates.
+
+#[cfg(feature = "server")]
+mod ciphertext;
+#[cfg(feature = "server")]
+mod keys;
+mod noise;
+mod poly;
+#[cfg(feature = "server")]
+mod product;
+mod ring;
+mod secret;
+mod slots;
+#[cfg(all(test, feature = "server"))]
+mod tests;
+mod wire;
+
+#[cfg(feature = "server")]
+pub use self::{ciphertext::Ciphertext, keys::SwitchKey, poly::Values, product::Multiplier};
+pub use noise::Noise;
+pub use poly::{Coefficients, Poly};
+pub use ring::{ADDITIVE, KeyKind, MULTIPLICATIVE, Ring};
+pub use secret::SecretKey;
+pub use slots::Slots;
+pub use wire::{Precision, Seed, Switched, write_rounded};
