@@ -132,7 +132,7 @@ impl Client {
             let username = self.0.unicode.normalize(username.as_ref(), Case::Lower);
             text::credential(&username, password.as_ref().as_bytes())
         });
-        let exchange = self.exchange(Wanted::Protected(inputs.collect()), pad_to)?;
+        let exchange = self.exchange(Wanted::protected(inputs)?, pad_to)?;
         Ok(Lookup::new(exchange, |_, value| Ok(value.is_some())))
     }
 
@@ -147,7 +147,7 @@ impl Client {
         let keys = keys.iter().map(|key| self.0.unicode.normalize(key.as_ref(), case));
         let wanted = match content.protection() {
             None => Wanted::Hashes(keys.map(|key| text::hash(&key)).collect()),
-            Some(_) => Wanted::Protected(keys.map(|key| Zeroizing::new(key.into())).collect()),
+            Some(_) => Wanted::protected(keys.map(|key| Zeroizing::new(key.into_bytes())))?,
         };
         Ok(Lookup::new(self.exchange(wanted, pad_to)?, |_, value| Ok(value)))
     }
@@ -161,7 +161,7 @@ impl Client {
         Ok(Lookup::new(self.exchange(Wanted::Hashes(keys), pad_to)?, |_, value| Ok(value)))
     }
 
-    fn exchange(&self, wanted: Wanted, pad_to: u32) -> Result<Exchange> {
+    fn exchange(&self, wanted: Wanted, pad_to: u32) -> Result<Box<Exchange>> {
         Exchange::new(self.0.clone(), wanted, pad_to)
     }
 

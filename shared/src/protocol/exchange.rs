@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+#[cfg(feature = "oprf")]
 use zeroize::Zeroizing;
 
 use super::client::{MAX_LOOKUP_KEYS, Session};
@@ -26,7 +27,20 @@ pub(super) enum Wanted {
     /// As the layout sees them.
     Hashes(Vec<KeyHash>),
     /// As the OPRF sees them.
+    #[cfg(feature = "oprf")]
     Protected(Vec<Zeroizing<Vec<u8>>>),
+}
+
+impl Wanted {
+    #[cfg(feature = "oprf")]
+    pub fn protected(inputs: impl Iterator<Item = Zeroizing<Vec<u8>>>) -> Result<Self> {
+        Ok(Self::Protected(inputs.collect()))
+    }
+
+    #[cfg(not(feature = "oprf"))]
+    pub fn protected(_inputs: impl Iterator) -> Result<Self> {
+        Err(ErrorKind::Unsupported.because("this build has no OPRF"))
+    }
 }
 
 pub(super) struct Exchange {
@@ -46,17 +60,19 @@ pub(super) struct Exchange {
 }
 
 impl Exchange {
-    pub fn new(session: Arc<Session>, wanted: Wanted, pad_to: u32) -> Result<Self> {
+    /// Boxed, since moving so large a value about bloats the WebAssembly file.
+    pub fn new(session: Arc<Session>, wanted: Wanted, pad_to: u32) -> Result<Box<Self>> {
         let invalid = ErrorKind::InvalidInput;
         invalid.unless(pad_to > 0, "keys are padded to a multiple of 1 or more")?;
         let count = match &wanted {
             Wanted::Hashes(keys) => keys.len(),
+            #[cfg(feature = "oprf")]
             Wanted::Protected(inputs) => inputs.len(),
         };
         // A caller who pads also hides having nothing to ask.
         let padded = (count.max(usize::from(pad_to > 1)) as u64).next_multiple_of(pad_to.into());
         invalid.unless(padded <= MAX_LOOKUP_KEYS as u64, "a lookup has at most 1,048,576 keys")?;
-        let mut exchange = Self {
+        let mut exchange = Box::new(Self {
             rng: session.rng()?,
             session,
             progress: Box::new(|_| ()),
@@ -68,23 +84,21 @@ impl Exchange {
             sent: None,
             held: None,
             uploads: 0,
-        };
+        });
         match wanted {
             Wanted::Hashes(keys) => exchange.rounds.keys = keys,
             #[cfg(feature = "oprf")]
             Wanted::Protected(inputs) => {
                 exchange.unlock = Some(Unlock::new(inputs, padded as usize))
             }
-            #[cfg(not(feature = "oprf"))]
-            Wanted::Protected(_) => {
-                return Err(ErrorKind::Unsupported.because("this build has no OPRF"));
-            }
         }
         Ok(exchange)
     }
 
-    pub fn preload(session: Arc<Session>) -> Result<Self> {
-        Ok(Self { preload: true, ..Self::new(session, Wanted::Hashes(Vec::new()), 1)? })
+    pub fn preload(session: Arc<Session>) -> Result<Box<Self>> {
+        let mut exchange = Self::new(session, Wanted::Hashes(Vec::new()), 1)?;
+        exchange.preload = true;
+        Ok(exchange)
     }
 
     pub fn request(&mut self) -> Result<Option<&Request>> {
@@ -176,7 +190,7 @@ impl Exchange {
         self.rounds.answered()
     }
 
-    pub fn finish(mut self) -> Result<Vec<Result<Option<Vec<u8>>>>> {
+    pub fn finish(&mut self) -> Result<Vec<Result<Option<Vec<u8>>>>> {
         ErrorKind::InvalidInput.unless(self.rounds.is_done(), "the lookup still has requests")?;
         let work = &mut Work { rng: &mut self.rng, progress: &*self.progress };
         let values = self.rounds.finish(&self.session.dataset, work);

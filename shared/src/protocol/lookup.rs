@@ -24,13 +24,13 @@ type Interpret<T> = Box<dyn Fn(usize, Option<Vec<u8>>) -> Result<T> + Send>;
 /// An error of kind [`StaleShape`](crate::ErrorKind::StaleShape) means that the dataset was
 /// rebuilt: fetch its manifest again, and start over with a new client.
 pub struct Lookup<T> {
-    exchange: Exchange,
+    exchange: Box<Exchange>,
     interpret: Interpret<T>,
 }
 
 impl<T: 'static> Lookup<T> {
     pub(super) fn new(
-        exchange: Exchange,
+        exchange: Box<Exchange>,
         interpret: impl Fn(usize, Option<Vec<u8>>) -> Result<T> + Send + 'static,
     ) -> Self {
         Self { exchange, interpret: Box::new(interpret) }
@@ -70,7 +70,7 @@ impl<T: 'static> Lookup<T> {
 
     /// Decodes a result for each key, in order. A key fails alone if its row is damaged, or if
     /// its batch had no room for it. Do not look it up again by reflex: that would tell the server.
-    pub fn finish(self) -> Result<Vec<Result<T>>> {
+    pub fn finish(mut self) -> Result<Vec<Result<T>>> {
         let values = self.exchange.finish()?.into_iter().enumerate();
         Ok(values.map(|(at, value)| (self.interpret)(at, value?)).collect())
     }

@@ -37,7 +37,7 @@ impl Backend for PerTable<&dyn Backend> {
             let built = self.0.build(&one, &view, &view)?;
             ErrorKind::Unsupported.unless(
                 built.params == setup.params,
-                "one bucket of the batch needs other parameters than the rest",
+                "the batch's buckets need different parameters; choose a smaller batch",
             )?;
             Ok(built.hint)
         };

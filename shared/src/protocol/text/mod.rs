@@ -69,9 +69,10 @@ fn around(text: &str, keep: &dyn Fn(char) -> bool, map: &dyn Fn(&str) -> String)
     let (mut out, mut run) = (String::new(), String::new());
     for c in text.chars() {
         if keep(c) {
-            out.push_str(&map(&run));
+            if !run.is_empty() {
+                out.push_str(&map(&std::mem::take(&mut run)));
+            }
             out.push(c);
-            run.clear();
         } else {
             run.push(c);
         }

@@ -1,0 +1,70 @@
+//! The planner's choices and refusals.
+
+use super::*;
+use crate::engine::Goal;
+use crate::layout::Census;
+
+fn for_size(records: u64, value_bytes: u32, options: &PlanOptions) -> Result<Plan> {
+    plan(&layout::candidates(&Census::uniform(records, value_bytes as _)), options)
+}
+
+#[test]
+fn planned_sizes_are_those_on_the_wire() {
+    for server in [&BUCKETS, &FUSE, &CUCKOO, &BATCHED, &HINTED] {
+        let trip = server.trips(server.client().get(&["word1"], 1)).pop().unwrap();
+        let sizes = server.plan.cost.sizes;
+        let actual = [trip.body.len(), trip.reply.len(), server.hint.len()];
+        assert_eq!([sizes.query, sizes.answer, sizes.hint], actual.map(|bytes| bytes as u64));
+    }
+}
+
+#[test]
+fn each_goal_gets_what_it_asks_for() {
+    let [bytes, balanced, time] = [Goal::Bytes, Goal::Balanced, Goal::Time]
+        .map(|goal| for_size(1 << 22, 256, &PlanOptions { goal, ..default() }).unwrap().cost);
+    let traffic = [bytes, balanced, time].map(|cost| cost.sizes.query + cost.sizes.answer);
+    assert!(traffic.is_sorted() && traffic[0] < traffic[2]);
+    assert!([time, balanced, bytes].map(|cost| cost.server_ms).is_sorted());
+}
+
+#[test]
+fn a_batch_costs_the_server_far_less_than_its_keys_alone() {
+    let single = for_size(1 << 20, 32, &default()).unwrap();
+    let batch = for_size(1 << 20, 32, &PlanOptions { batch: Some(256), ..default() }).unwrap();
+    assert_eq!((batch.engine, batch.batch_keys), ("packed", 256));
+    assert!(batch.cost.server_ms * 5.0 < single.cost.server_ms * 256.0);
+}
+
+#[test]
+fn refusals_say_why() {
+    let batch = |keys, layout| PlanOptions { batch: Some(keys), ..options("packed", layout) };
+    let tuned = PlanOptions { settings: vec![("colour".into(), 1)], ..default() };
+    let cases = [
+        (batch(16, "fuse"), "the fuse layout cannot be batched: it sums several rows"),
+        (batch(0, "buckets"), "a batch has 1 to 4096 keys, not 0"),
+        (batch(4096, "cuckoo"), "more than 8192 buckets"),
+        (options("sealpir", "fuse"), "sealpir cannot sum rows"),
+        (options("elgamal", "buckets"), "use the packed engine"),
+        (options("paked", "buckets"), "try packed, simple"),
+        (options("packed", "array"), "try buckets, cuckoo, fuse"),
+        (tuned, "\"colour\""),
+    ];
+    for (options, reason) in cases {
+        let error = for_size(1 << 20, 64, &options).unwrap_err();
+        assert!(error.message().contains(reason), "{error}");
+    }
+}
+
+#[test]
+fn builds_repeat_and_check_their_table() {
+    let options = PlanOptions { batch: Some(4), ..options("packed", "buckets") };
+    let (spec, table) = lay_out_table(word_records(), &options);
+    let stored = |table| {
+        let sink = MemorySink::default();
+        let published = build(TABLE, &spec, table, &options, &sink)?;
+        let segments: Vec<_> = sink.into_segments().iter().map(|s| blake3::hash(s)).collect();
+        Ok((published.descriptor, segments))
+    };
+    assert_eq!(stored(&table).unwrap(), stored(&table).unwrap());
+    assert_eq!(kind(stored(&table[1..])), Some(ErrorKind::InvalidInput));
+}
