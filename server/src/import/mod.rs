@@ -14,6 +14,8 @@ mod rows;
 mod source;
 mod summary;
 pub(crate) mod table;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use lines::Lines;
 pub(crate) use source::{Inputs, read_whole};

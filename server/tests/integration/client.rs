@@ -133,3 +133,13 @@ fn the_library_follows_a_rebuild_of_another_shape() {
     assert_eq!((new.format, &new.bytes[..]), (Format::Json, &br#"{"v":"new","w":"1"}"#[..]));
     assert_eq!(values[1].clone().unwrap(), None);
 }
+
+#[test]
+fn the_manuals_recipe_works() {
+    assert!(include_str!("../../../docs/proxy.md").contains(include_str!("recipe.rs")));
+    let scratch = Scratch::new();
+    let passwords = scratch.build("passwords", "passwords", LIST, &[]);
+    let words = scratch.build("table", "words", "word,meaning\nlattice,a grid\n", &[]);
+    let server = Server::start(&[&passwords, &words], &[]);
+    assert_eq!(crate::recipe::look_up(&server.url).unwrap(), (true, Some("a grid".into())));
+}

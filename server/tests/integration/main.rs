@@ -5,6 +5,7 @@ mod cases;
 mod client;
 mod commands;
 mod proxy;
+mod recipe;
 mod relay;
 mod server;
 mod support;
