@@ -4,11 +4,8 @@ export const PASSWORDS = "passwords";
 export const WORDS = "words";
 export const CREDENTIALS = "credentials";
 
-/** How many passwords of a vault share one query. */
-export const VAULT_BATCH = 32;
-
 export const ENGINES = [
-  { name: "packed", trait: "The default. No set-up" },
+  { name: "packed", trait: "The default. Needs no setup" },
   { name: "simple", trait: "SimplePIR. Downloads a hint" },
   { name: "frodo", trait: "FrodoPIR. Downloads a hint" },
   { name: "sealpir", trait: "SealPIR. Uploads keys" },

@@ -54,8 +54,8 @@ export class EngineRow {
     const bytes = total(run.lookups, (lookup) => lookup.uploadBytes + lookup.downloadBytes);
     const ms = total(run.lookups, (lookup) => lookup.totalMs);
     this.#setupBytes = total(run.lookups, (lookup) => lookup.setupBytes) || this.#setupBytes;
-    const setup = this.#setupBytes > 0 ? element("small", {}, ` + ${formatBytes(this.#setupBytes)} once`) : "";
-    this.#traffic.replaceChildren(formatBytes(bytes), setup, bar(bytes, BYTES_SCALE));
+    const setup = this.#setupBytes > 0 ? element("small", {}, `+ ${formatBytes(this.#setupBytes)} once`) : "";
+    this.#traffic.replaceChildren(`${formatBytes(bytes)} `, setup, bar(bytes, BYTES_SCALE));
     this.#time.replaceChildren(formatTime(ms), bar(ms, TIME_SCALE));
   }
 

@@ -1,11 +1,14 @@
 import { readVaultExport, UnaskedError } from "unasked";
-import { PASSWORDS, VAULT_BATCH } from "../../datasets/catalog.mjs";
+import { PASSWORDS } from "../../datasets/catalog.mjs";
 import { Bench } from "../bench.js";
 import { find } from "../dom.js";
 import { explainFailure } from "../failure.js";
 import sampleVault from "../sample-vault.csv?raw";
 import { compareVault } from "../trace/comparison.js";
 import { describeAudit } from "./vault-report.js";
+
+/** The server sees the number of passwords only as a multiple of this. */
+const PAD_TO = 16;
 
 function keepIfAboutTheFile(error: unknown): UnaskedError {
   if (error instanceof UnaskedError && error.code === "invalid-input") return error;
@@ -20,7 +23,7 @@ export function mountVault(panel: HTMLElement, reveal: () => void) {
       const vault = await readVaultExport(file, { signal: options.signal }).catch(keepIfAboutTheFile);
       if (vault instanceof UnaskedError)
         return { tone: "error", title: "Could not read the file", text: explainFailure(vault) };
-      const results = await bench.client.audit(vault.entries, { ...options, dataset: PASSWORDS, padTo: VAULT_BATCH });
+      const results = await bench.client.audit(vault.entries, { ...options, dataset: PASSWORDS, padTo: PAD_TO });
       const distinct = new Set(vault.entries.map((entry) => entry.password));
       return { ...describeAudit(vault, results), comparison: compareVault(distinct.size) };
     });

@@ -2,14 +2,12 @@ import type { Lookup } from "unasked";
 import { element, find } from "../dom.js";
 import { formatBytes, formatCount, formatTime } from "../format.js";
 import type { Comparison } from "./comparison.js";
-import { type Colour, drawBytes } from "./pixels.js";
+import { drawBytes } from "./pixels.js";
 
-const QUERY_COLOUR: Colour = [110, 231, 194];
-const ANSWER_COLOUR: Colour = [147, 197, 253];
-/** Past this, a byte would be smaller than a pixel of the screen. */
-const MOST_BYTES_DRAWN = 64 * 1024;
-/** About the width over the height of the two pictures together. */
-const ASPECT = 3.6;
+const PICTURES = [
+  { selector: ".query", body: "request", colour: [110, 231, 194] },
+  { selector: ".answer", body: "answer", colour: [147, 197, 253] },
+] as const;
 
 const STAGES = [
   ["Encrypt", "client", "queryMs"],
@@ -51,25 +49,19 @@ export class Trace {
       return;
     }
     this.#root.classList.remove("empty");
-    const bytes = last.request.length + last.answer.length;
-    const share = Math.min(1, MOST_BYTES_DRAWN / bytes);
-    const rows = Math.ceil(Math.sqrt((bytes * share) / ASPECT));
-    const pictures = [
-      [".query", "request", QUERY_COLOUR],
-      [".answer", "answer", ANSWER_COLOUR],
-    ] as const;
-    for (const [selector, body, colour] of pictures) {
-      const figure = find(this.#root, selector);
-      const drawn = last[body].subarray(0, Math.ceil(last[body].length * share));
-      drawBytes(find(figure, "canvas"), drawn, rows, colour);
-      figure.style.flexGrow = String(last[body].length);
-      find(figure, "b").textContent = formatBytes(total(lookups, (lookup) => lookup[body].length));
-    }
-    const whole = share === 1 && lookups.length === 1;
-    this.#write(".trace-note", whole ? "The real bytes, a pixel each" : "A part of the real bytes, a pixel each");
     this.#write(".trace-extras", describeExtras(lookups));
     this.#showTimes(lookups);
     this.#showComparison(comparison);
+    const pictures = PICTURES.map(({ selector, body, colour }) => {
+      const figure = find(this.#root, selector);
+      figure.style.flexGrow = String(last[body].length);
+      find(figure, "b").textContent = formatBytes(total(lookups, (lookup) => lookup[body].length));
+      return { canvas: find<HTMLCanvasElement>(figure, "canvas"), bytes: last[body], colour };
+    });
+    // Last, since a picture takes the shape of the room that is left for it.
+    const drawnWhole = pictures.map(({ canvas, bytes, colour }) => drawBytes(canvas, bytes, colour));
+    const whole = !drawnWhole.includes(false) && lookups.length === 1;
+    this.#write(".trace-note", whole ? "The real bytes, a pixel each" : "A part of the real bytes, a pixel each");
   }
 
   #showTimes(lookups: Lookup[]) {
@@ -102,7 +94,7 @@ function describeExtras(lookups: Lookup[]): string {
   const blinded = total(lookups, ({ oprf }) => oprf && oprf.request.length + oprf.answer.length);
   const setup = total(lookups, (lookup) => lookup.setupBytes);
   return [
-    lookups.length > 1 && `Summed over ${formatCount(lookups.length, "query", "queries")}.`,
+    lookups.length > 1 && `Summed over ${formatCount(lookups.length, "request")}.`,
     blinded > 0 && `Before it, a blinded exchange of ${formatBytes(blinded)}.`,
     setup > 0 && `Once, ${formatBytes(setup)} of hint or keys.`,
   ]

@@ -27,7 +27,8 @@ async function startCheck(password: string, sender: chrome.runtime.MessageSender
 }
 
 async function redeem(ticket: string, sender: chrome.runtime.MessageSender): Promise<Verdict> {
-  const fromExtension = sender.origin === location.origin;
+  // Not `sender.origin`, which is opaque inside a sandboxed frame.
+  const fromExtension = sender.url?.startsWith(`${location.origin}/`);
   return (fromExtension && verdicts.get(ticket)) || "failed";
 }
 

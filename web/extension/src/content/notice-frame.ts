@@ -31,6 +31,8 @@ function open(field: HTMLInputElement, ticket: string, life: AbortController) {
   frame.src = `${chrome.runtime.getURL("notice.html")}#${ticket}`;
   frame.title = "Unasked password check";
   frame.tabIndex = -1;
+  // Otherwise Chromium refuses the frame on a cross-origin isolated page.
+  frame.setAttribute("credentialless", "");
   frame.style.cssText = FRAME_STYLE;
   // A popover is drawn above everything, modal dialogs included.
   frame.popover = "manual";
