@@ -33,9 +33,6 @@ fn heights(scheme: &Scheme, shape: &Shape) -> Vec<u64> {
         .map(|folds| (spans.div_ceil(folds) * span).min(shape.rows))
         .filter(|&height| height <= tallest)
         .collect();
-    if heights.is_empty() {
-        return vec![span];
-    }
     heights.dedup();
     // The rest are far wider than high, which serves no goal.
     let useful = heights.iter().filter(|&&height| height * height >= shape.bytes() / 8).count();
