@@ -57,7 +57,7 @@ impl Traffic {
 }
 
 fn as_json(name: &str, manifest: &Manifest, traffic: &Traffic) -> Value {
-    let mut info = manifest.served(name);
+    let mut info = json!(manifest.served(name));
     info["upload_bytes"] = traffic.upload.into();
     info["download_bytes"] = traffic.download.into();
     info["setup_bytes"] = traffic.setup.into();

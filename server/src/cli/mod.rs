@@ -7,6 +7,7 @@ mod bench;
 mod build;
 mod check;
 mod format;
+mod gateway;
 mod get;
 mod info;
 mod plan;
@@ -69,6 +70,8 @@ enum Command {
     Rollback(rollback::Args),
     /// Measure an engine on a random table
     Bench(bench::Args),
+    /// Answer lookups from a table that is split among shards
+    Gateway(Box<gateway::Args>),
 }
 
 /// How a command ended, if not in an error.
@@ -99,6 +102,7 @@ impl Command {
             Self::Verify(args) => verify::run(args).map(done),
             Self::Bench(args) => bench::run(args).map(done),
             Self::Rollback(args) => rollback::run(args).map(done),
+            Self::Gateway(args) => gateway::run(*args).map(done),
         }
     }
 }

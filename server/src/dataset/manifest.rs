@@ -6,8 +6,9 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
+use super::Served;
 use super::segment::SegmentRef;
 
 pub(super) const FILE: &str = "manifest.json";
@@ -27,7 +28,7 @@ pub struct Contents {
     /// The encoded descriptor: all that a client relies on.
     #[serde(with = "as_hex")]
     pub descriptor: Vec<u8>,
-    /// Further fields of the served manifest, for people. Keep them short.
+    /// Further fields of the served manifest, for people. Keep them short, and their names new.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub details: Map<String, Value>,
     /// What an update needs to remember. It is stored, and never served.
@@ -91,14 +92,14 @@ impl Manifest {
     }
 
     /// Changes whenever the manifest in `folder` is replaced, and is cheaper than reading it.
-    pub(crate) fn stamp(folder: &Path) -> Option<impl Copy + Eq + use<>> {
+    pub(crate) fn stamp(folder: &Path) -> Option<Stamp> {
         let file = std::fs::metadata(folder.join(FILE)).ok()?;
         // Clocks are coarse, and copying tools keep a file's time.
         #[cfg(unix)]
-        let identity = std::os::unix::fs::MetadataExt::ino(&file);
+        let inode = std::os::unix::fs::MetadataExt::ino(&file);
         #[cfg(not(unix))]
-        let identity = file.created().ok();
-        Some((identity, file.len(), file.modified().ok()))
+        let inode = 0;
+        Some(Stamp { inode, bytes: file.len(), modified: file.modified().ok() })
     }
 
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self> {
@@ -133,26 +134,23 @@ impl Manifest {
     }
 
     /// The manifest that clients get: small, with no list of segments.
-    pub fn served(&self, name: &str) -> Value {
-        let Contents { kind, engine, layout, records, descriptor, details, .. } = &self.contents;
-        let mut served = json!({
-            "format": self.format,
-            "name": name,
-            "kind": kind,
-            "engine": engine,
-            "layout": layout,
-            "records": records,
-            "bytes": self.bytes(),
-            "built_at": self.built_at,
-            "version": self.version_hex(),
-            "descriptor": hex::encode(descriptor),
-        });
-        for (field, value) in details {
-            if served.get(field).is_none() {
-                served[field] = value.clone();
-            }
+    pub(crate) fn served(&self, name: &str) -> Served {
+        let Contents { kind, engine, layout, records, descriptor, details, .. } =
+            self.contents.clone();
+        Served {
+            format: self.format,
+            name: name.into(),
+            kind,
+            engine,
+            layout,
+            records,
+            bytes: self.bytes(),
+            built_at: self.built_at.clone(),
+            version: self.version,
+            descriptor,
+            shard: None,
+            details,
         }
-        served
     }
 
     /// The segments, then the hint.
@@ -171,6 +169,13 @@ impl Manifest {
         self.previous = if before.version == self.version { older } else { Some(Box::new(before)) };
         self
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    inode: u64,
+    bytes: u64,
+    modified: Option<SystemTime>,
 }
 
 /// A manifest that a later release wrote. It is not damaged, and must not be overwritten.

@@ -10,10 +10,13 @@ mod key_file;
 mod manifest;
 mod open;
 mod segment;
+mod served;
 mod writer;
 
 pub use key_file::{KeyFile, OprfSeed};
+pub(crate) use manifest::Stamp;
 pub use manifest::{Contents, Manifest};
 pub use open::Dataset;
 pub(crate) use open::name_of;
+pub(crate) use served::Served;
 pub use writer::{Writer, rollback};

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
-use unasked_core::engine::Segment;
+use unasked_core::engine::{Segment, Shard};
 use unasked_core::protocol::Service;
 
 use super::segment::{Mapped, SegmentRef};
@@ -18,6 +18,7 @@ pub struct Dataset {
     name: String,
     folder: PathBuf,
     manifest: Manifest,
+    shard: Option<Shard>,
     files: HashMap<SegmentRef, Arc<Mapped>>,
     verified: AtomicBool,
 }
@@ -25,18 +26,33 @@ pub struct Dataset {
 impl Dataset {
     /// Maps the current version. This checks the files' lengths and reads none of them.
     pub fn open(folder: &Path) -> Result<Self> {
-        Self::open_version(folder, Manifest::read(folder)?, None)
+        Self::open_shard(folder, None)
+    }
+
+    /// The same, with only the segments that a shard holds. The others need not be on this disk.
+    pub(crate) fn open_shard(folder: &Path, shard: Option<Shard>) -> Result<Self> {
+        Self::open_version(folder, Manifest::read(folder)?, shard, None)
+    }
+
+    /// Maps the current version, if that is no longer this one.
+    pub(crate) fn successor(&self) -> Result<Option<Self>> {
+        let current = Manifest::read(&self.folder)?;
+        let is_new = current != self.manifest;
+        is_new
+            .then(|| Self::open_version(&self.folder, current, self.shard, Some(self)))
+            .transpose()
     }
 
     /// Maps a version, taking over the segments that `before` has already verified.
-    pub(crate) fn open_version(
+    pub(super) fn open_version(
         folder: &Path,
         manifest: Manifest,
+        shard: Option<Shard>,
         before: Option<&Self>,
     ) -> Result<Self> {
         let mut files = HashMap::new();
         let mut damage = Vec::new();
-        for listed in manifest.files() {
+        for listed in held(&manifest, shard).chain(manifest.hint) {
             let file = match before.and_then(|before| before.files.get(&listed)) {
                 Some(shared) if shared.is_verified() => Ok(shared.clone()),
                 _ => Mapped::open(folder, listed).map(Arc::new),
@@ -48,7 +64,7 @@ impl Dataset {
         }
         report(damage)?;
         let verified = AtomicBool::new(false);
-        Ok(Self { name: name_of(folder)?, folder: folder.into(), manifest, files, verified })
+        Ok(Self { name: name_of(folder)?, folder: folder.into(), manifest, shard, files, verified })
     }
 
     /// Its folder's name.
@@ -66,9 +82,14 @@ impl Dataset {
         &self.manifest
     }
 
+    pub(crate) fn shard(&self) -> Option<Shard> {
+        self.shard
+    }
+
     /// The engine's segments, in order.
     pub fn segments(&self) -> Vec<Segment> {
-        self.manifest.segments.iter().map(|listed| self.files[listed].clone() as Segment).collect()
+        let held = held(&self.manifest, self.shard);
+        held.map(|listed| self.files[&listed].clone() as Segment).collect()
     }
 
     /// What clients download first, if the engine has a hint.
@@ -91,17 +112,32 @@ impl Dataset {
     /// Verifies the version that a rollback would return to, if there is one.
     pub fn verify_previous(&self) -> Result<()> {
         let Some(previous) = self.manifest.previous.clone() else { return Ok(()) };
-        Self::open_version(&self.folder, *previous, Some(self))?.verify()
+        Self::open_version(&self.folder, *previous, self.shard, Some(self))?.verify()
     }
 
     /// What answers this version's queries. It reads the OPRF key, if the dataset has one.
     pub fn service(&self, key_folder: Option<&Path>) -> Result<Service> {
         let Manifest { contents, version, .. } = &self.manifest;
+        if let Some(shard) = self.shard {
+            return Ok(Service::open_shard(
+                &contents.descriptor,
+                self.segments(),
+                *version,
+                shard,
+            )?);
+        }
         let read_key = |id| KeyFile::of(&self.folder, key_folder)?.key(id);
         let key = contents.oprf_key_id.as_deref().map(read_key).transpose()?;
         let seed = key.as_ref().map(|key| key.bytes());
         Ok(Service::open(&contents.descriptor, self.segments(), *version, seed)?)
     }
+}
+
+fn held(manifest: &Manifest, shard: Option<Shard>) -> impl Iterator<Item = SegmentRef> {
+    let numbered = manifest.segments.iter().enumerate();
+    numbered
+        .filter(move |(at, _)| shard.is_none_or(|shard| shard.holds(*at)))
+        .map(|(_, &file)| file)
 }
 
 /// One error, with a line for each damaged file.

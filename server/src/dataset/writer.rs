@@ -183,7 +183,7 @@ pub fn rollback(folder: &Path) -> Result<Manifest> {
     let Some(previous) = writer.current().and_then(|current| current.previous.clone()) else {
         bail!("{} has no earlier version to go back to", folder.display());
     };
-    Dataset::open_version(folder, (*previous).clone(), None)
+    Dataset::open_version(folder, (*previous).clone(), None, None)
         .and_then(|dataset| dataset.verify())
         .context("the version before cannot be served, so nothing was changed")?;
     writer.switch_to(*previous)

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use axum::Router;
 use axum::extract::Request;
 use axum::middleware::{from_fn, from_fn_with_state};
@@ -18,7 +18,7 @@ use super::hosted::Hosted;
 use super::key_cache::KeyCache;
 use super::observe::{self, Metrics};
 use super::rate::Allowances;
-use super::version::KeysName;
+use super::version::{KeysName, Version};
 use super::web::WebFolder;
 use super::{Options, Problem, openapi, probes, routes};
 
@@ -42,24 +42,12 @@ pub(super) struct App {
 }
 
 impl App {
-    pub fn new(folders: &[PathBuf], options: &Options) -> Result<Self> {
+    pub fn new(versions: Vec<Version>, options: &Options) -> Result<Self> {
         let Options { access, limits, .. } = options;
         let metrics = options.admin_listen.is_some().then(Metrics::start).transpose()?;
-        let mut datasets: Vec<Arc<Hosted>> = Vec::new();
-        for folder in folders {
-            let hosted = Hosted::open(folder, options)?;
-            if let Some(twin) = datasets.iter().find(|other| other.name == hosted.name) {
-                bail!(
-                    "{} and {} would both be served as `{}`: rename one, or link to it",
-                    twin.folder.display(),
-                    folder.display(),
-                    hosted.name
-                );
-            }
-            datasets.push(Arc::new(hosted));
-        }
+        let host = |version| Hosted::new(version, options).map(Arc::new);
         Ok(Self {
-            datasets,
+            datasets: versions.into_iter().map(host).collect::<Result<_>>()?,
             phase: watch::Sender::new(Phase::Starting),
             bodies: BodyReader::new(limits.body_memory, limits.body_timeout),
             keys: Arc::new(KeyCache::new(limits.key_cache, limits.key_cache_time)),
@@ -81,13 +69,19 @@ impl App {
 
     pub fn public_router(self: &Arc<Self>, options: &Options) -> Result<Router> {
         let gate = Arc::new(Gate::new(&options.access)?);
-        let (api, specification) = OpenApiRouter::new()
+        let is_shard = self.datasets.iter().any(|hosted| hosted.live().manifest.shard.is_some());
+        let lookups = if is_shard {
+            OpenApiRouter::new().routes(routes!(routes::part))
+        } else {
+            OpenApiRouter::new()
+                .routes(routes!(routes::query))
+                .routes(routes!(routes::hint))
+                .routes(routes!(routes::keys))
+                .routes(routes!(routes::oprf))
+        };
+        let (api, specification) = lookups
             .routes(routes!(routes::manifests))
             .routes(routes!(routes::manifest))
-            .routes(routes!(routes::query))
-            .routes(routes!(routes::hint))
-            .routes(routes!(routes::keys))
-            .routes(routes!(routes::oprf))
             .route_layer(from_fn_with_state(gate, access::admit))
             .routes(routes!(probes::healthz))
             .routes(routes!(probes::readyz))
@@ -122,6 +116,7 @@ impl App {
     /// What `--web` must not send. It knows OPRF keys by their contents, wherever they lie.
     fn secrets(&self, options: &Options) -> Vec<PathBuf> {
         let files = [&options.access.token_file, &options.access.tls_key].into_iter().flatten();
-        files.chain(self.datasets.iter().map(|hosted| &hosted.folder)).cloned().collect()
+        let folder = |hosted: &Arc<Hosted>| Some(hosted.live().dataset()?.folder().to_owned());
+        files.cloned().chain(self.datasets.iter().filter_map(folder)).collect()
     }
 }

@@ -1,17 +1,15 @@
-//! A dataset in service, which follows the versions in its folder.
+//! A dataset in service, which follows the versions at its source.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use arc_swap::ArcSwap;
+use arc_swap::{ArcSwap, ArcSwapOption};
 
 use super::scheduler::Scheduler;
 use super::version::Version;
 use super::work::Work;
 use super::{Options, observe};
-use crate::dataset::{Dataset, Manifest};
 
 /// Checks to let pass before a version that failed is tried again, since its files may still
 /// be arriving and a try can read the whole table.
@@ -19,30 +17,20 @@ const RETRY_AFTER_CHECKS: u32 = 10;
 
 pub(super) struct Hosted {
     pub name: String,
-    pub folder: PathBuf,
     pub scheduler: Arc<Scheduler<Work>>,
-    key_folder: Option<PathBuf>,
     live: ArcSwap<Version>,
+    /// Only on a shard, whose gateway stays on a version until every shard has the next.
+    replaced: ArcSwapOption<Version>,
 }
 
 impl Hosted {
-    /// Maps the current version. No query may reach it before [`Hosted::warm_up`].
-    pub fn open(folder: &Path, options: &Options) -> Result<Self> {
-        let limits = &options.limits;
-        let dataset = Dataset::open(folder)?;
-        let name = dataset.name().to_owned();
-        let version = Version::new(dataset, options.key_folder.as_deref())
-            .with_context(|| format!("cannot serve {}", folder.display()))?;
+    pub fn new(version: Version, options: &Options) -> Result<Self> {
+        let (queue, pass_size) = (options.limits.queue.get(), options.limits.pass_size.get());
         Ok(Self {
-            name,
-            folder: folder.into(),
-            scheduler: Scheduler::new(
-                options.threads(),
-                limits.queue.get(),
-                limits.pass_size.get(),
-            )?,
-            key_folder: options.key_folder.clone(),
+            name: version.manifest.name.clone(),
+            scheduler: Scheduler::new(options.threads(), queue, pass_size)?,
             live: ArcSwap::from_pointee(version),
+            replaced: ArcSwapOption::empty(),
         })
     }
 
@@ -51,31 +39,34 @@ impl Hosted {
         self.live.load_full()
     }
 
+    /// The version of this id, if it is still served.
+    pub fn version(&self, id: &str) -> Option<Arc<Version>> {
+        [self.live()].into_iter().chain(self.replaced.load_full()).find(|held| held.id() == id)
+    }
+
     pub fn warm_up(&self) -> Result<()> {
-        let version = self.live();
-        version.dataset.verify().with_context(|| {
-            format!("cannot serve {}: build or copy it again, or roll it back", self.name)
+        self.live().verify().with_context(|| {
+            format!("cannot serve {} (build or copy it again, or roll it back)", self.name)
         })?;
-        self.announce(version.dataset.manifest());
+        self.announce();
         Ok(())
     }
 
     /// Puts each new version in service once it is verified. One that fails changes nothing.
     pub fn follow(&self, interval: Duration) -> ! {
-        let mut last_error = None;
-        let mut tried = None;
-        let mut checks_to_skip = 0;
+        let (mut tried, mut last_error, mut checks_since_try) = (None, None, 0);
         loop {
             std::thread::sleep(interval);
-            let stamp = Manifest::stamp(&self.folder);
-            if tried == Some(stamp) && (last_error.is_none() || checks_to_skip > 0) {
-                checks_to_skip = u32::saturating_sub(checks_to_skip, 1);
+            checks_since_try = u32::saturating_add(checks_since_try, 1);
+            let stamp = self.live().stamp();
+            let is_retry_due = last_error.is_some() && checks_since_try >= RETRY_AFTER_CHECKS;
+            if stamp.is_some() && stamp == tried && !is_retry_due {
                 continue;
             }
-            (tried, checks_to_skip) = (Some(stamp), RETRY_AFTER_CHECKS);
+            (tried, checks_since_try) = (stamp, 0);
             let error = self.reload().err().map(|error| format!("{error:#}"));
-            if let Some(error) = error.as_ref().filter(|_| error != last_error) {
-                tracing::error!(dataset = self.name, error, "keeping the version in service");
+            if error.is_some() && error != last_error {
+                tracing::warn!(dataset = self.name, error, "keeping the version in service");
             }
             observe::is_behind(&self.name, error.is_some());
             last_error = error;
@@ -83,21 +74,19 @@ impl Hosted {
     }
 
     fn reload(&self) -> Result<()> {
-        let (manifest, before) = (Manifest::read(&self.folder)?, self.live());
-        if manifest == *before.dataset.manifest() {
-            return Ok(());
+        let before = self.live();
+        if let Some(next) = before.successor()? {
+            self.replaced.store(before.manifest.shard.map(|_| before.clone()));
+            self.live.store(next.into());
+            self.announce();
         }
-        let dataset = Dataset::open_version(&self.folder, manifest, Some(&before.dataset))?;
-        dataset.verify()?;
-        let version = Arc::new(Version::new(dataset, self.key_folder.as_deref())?);
-        self.live.store(version.clone());
-        self.announce(version.dataset.manifest());
         Ok(())
     }
 
-    fn announce(&self, manifest: &Manifest) {
-        let (version, records) = (manifest.version_hex(), manifest.contents.records);
+    fn announce(&self) {
+        let live = self.live();
+        let (version, records) = (live.id(), live.manifest.records);
         tracing::info!(dataset = self.name, version, records, "serving");
-        observe::loaded(&self.name, manifest);
+        observe::loaded(&live.manifest);
     }
 }

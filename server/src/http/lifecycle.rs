@@ -1,7 +1,6 @@
 //! A server from start to stop.
 
 use std::io::Write;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,16 +10,28 @@ use tokio::time::{sleep, timeout};
 
 use super::app::{App, Phase};
 use super::listener::Listener;
-use super::{Options, observe, tls};
+use super::shards::Shards;
+use super::version::Version;
+use super::{FolderOptions, Options, ShardOptions, observe, tls};
 
 /// A small dataset is verified within this time, so its damage is reported before any address.
 const HEAD_START: Duration = Duration::from_millis(500);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
 
-/// Serves the datasets in `folders` until a signal says to stop.
-pub(crate) fn serve(folders: &[PathBuf], options: &Options) -> Result<()> {
+/// Serves datasets from this machine's disk, until a signal says to stop.
+pub(crate) fn serve(folders: &FolderOptions, options: &Options) -> Result<()> {
     observe::start_logs(&options.log);
-    let app = Arc::new(App::new(folders, options)?);
+    host(folders.open()?, options)
+}
+
+/// Serves the datasets that shards hold between them, until a signal says to stop.
+pub(crate) fn gateway(shards: &ShardOptions, options: &Options) -> Result<()> {
+    observe::start_logs(&options.log);
+    host(Shards::connect(shards, options.limits.queue.get())?, options)
+}
+
+fn host(versions: Vec<Version>, options: &Options) -> Result<()> {
+    let app = Arc::new(App::new(versions, options)?);
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(run(app, options));
     // A table that is still being verified is not worth waiting for.

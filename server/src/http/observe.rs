@@ -12,7 +12,7 @@ use tracing::level_filters::LevelFilter;
 
 use super::Problem;
 use super::app::App;
-use crate::dataset::Manifest;
+use crate::dataset::Served;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Logs")]
@@ -104,17 +104,21 @@ pub(super) fn connections(change: i8) {
     gauge!("unasked_connections").increment(change);
 }
 
-pub(super) fn loaded(dataset: &str, manifest: &Manifest) {
-    let labels = [("dataset", dataset.to_owned())];
+pub(super) fn loaded(manifest: &Served) {
+    let labels = [("dataset", manifest.name.clone())];
     let built_at = humantime::parse_rfc3339(&manifest.built_at).unwrap_or(UNIX_EPOCH);
     counter!("unasked_dataset_loads_total", &labels).increment(1);
-    gauge!("unasked_dataset_records", &labels).set(manifest.contents.records as f64);
-    gauge!("unasked_dataset_bytes", &labels).set(manifest.bytes() as f64);
+    gauge!("unasked_dataset_records", &labels).set(manifest.records as f64);
+    gauge!("unasked_dataset_bytes", &labels).set(manifest.bytes as f64);
     gauge!("unasked_dataset_built_timestamp_seconds", &labels)
         .set(built_at.duration_since(UNIX_EPOCH).unwrap_or_default());
 }
 
-/// Whether the folder holds a version that cannot be served.
+pub(super) fn shard_failed(shard: usize) {
+    counter!("unasked_shard_failures_total", "shard" => shard.to_string()).increment(1);
+}
+
+/// Whether the source holds a version that cannot be served.
 pub(super) fn is_behind(dataset: &str, behind: bool) {
     gauge!("unasked_dataset_behind", "dataset" => dataset.to_owned()).set(u8::from(behind));
 }

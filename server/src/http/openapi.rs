@@ -3,12 +3,14 @@
 use anyhow::{Context, Result};
 use axum::http::HeaderMap;
 use axum::routing::{MethodRouter, get};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::openapi::OpenApi;
 use utoipa::{IntoParams, ToSchema};
 
 use super::caching::{REVALIDATE, Tagged};
 use super::problem;
+use crate::dataset::Served;
 
 #[derive(IntoParams)]
 #[into_params(parameter_in = Path)]
@@ -24,38 +26,10 @@ pub(super) struct DatasetName {
 #[expect(dead_code, reason = "it describes the bodies")]
 pub(super) struct Binary(Vec<u8>);
 
-/// A version of a dataset. Further fields may describe it for people.
-#[derive(ToSchema)]
-#[expect(dead_code, reason = "it describes the JSON of `dataset::Manifest::served`")]
-pub(super) struct Manifest {
-    /// The version of this document's format.
-    format: u64,
-    /// The dataset's name in paths.
-    name: String,
-    /// `passwords`, `table`, `files`, `array` or `credentials`.
-    kind: String,
-    /// The scheme that fetches rows.
-    engine: String,
-    /// How keys lead to rows.
-    layout: String,
-    /// How many records there are.
-    records: u64,
-    /// The memory that it takes on the server.
-    bytes: u64,
-    /// When this version was built.
-    #[schema(format = DateTime)]
-    built_at: String,
-    /// Changes with the data. In hexadecimal.
-    version: String,
-    /// All that a client needs to make a query, and all that it relies on. In hexadecimal.
-    descriptor: String,
-}
-
 /// Every dataset of a server.
-#[derive(serde::Serialize, ToSchema)]
-pub(super) struct Manifests<'a> {
-    #[schema(value_type = Vec<Manifest>)]
-    pub datasets: Vec<&'a serde_json::Value>,
+#[derive(Serialize, Deserialize, ToSchema)]
+pub(super) struct Manifests {
+    pub datasets: Vec<Served>,
 }
 
 pub(super) fn route<S>(generated: OpenApi, needs_token: bool) -> Result<MethodRouter<S>>

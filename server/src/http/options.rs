@@ -10,7 +10,7 @@ use ipnet::IpNet;
 
 use super::rate::Rate;
 
-/// How to listen, whom to let in, and how much to take.
+/// How to listen, whom to let in, and how much to take: what `serve` and `gateway` share.
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct Options {
@@ -29,9 +29,6 @@ pub(crate) struct Options {
     /// Their Content-Security-Policy: strict, off, or a policy of your own
     #[arg(long, env = "UNASKED_WEB_POLICY", value_name = "POLICY", default_value = "strict")]
     pub web_policy: super::web::Policy,
-    /// Where the OPRF key files are [default: beside each dataset]
-    #[arg(long, env = "UNASKED_KEY_FOLDER", value_name = "FOLDER")]
-    pub key_folder: Option<PathBuf>,
     /// How often to look for a new version of each dataset
     #[arg(long, env = "UNASKED_RELOAD_INTERVAL", value_name = "TIME", default_value = "1s")]
     #[arg(value_parser = time)]
@@ -121,7 +118,7 @@ pub(crate) struct Limits {
 }
 
 /// A length of time that a timer can wait for.
-fn time(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn time(text: &str) -> Result<Duration, &'static str> {
     let sensible = Duration::from_millis(1)..=Duration::from_secs(366 * 24 * 3600);
     let time = humantime::parse_duration(text).ok().filter(|time| sensible.contains(time));
     time.ok_or("expected a time from 1ms to a year, such as 500ms, 30s or 15m")

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use axum::Extension;
 use axum::body::Body;
-use axum::extract::{FromRequestParts, Path, RawQuery, State};
+use axum::extract::{FromRequestParts, Path, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -19,10 +19,11 @@ use super::app::{App, Phase};
 use super::body::Upload;
 use super::caching::{FOR_EVER, REVALIDATE, Tagged};
 use super::hosted::Hosted;
-use super::openapi::{Binary, DatasetName, Manifest, Manifests};
+use super::openapi::{Binary, DatasetName, Manifests};
 use super::scheduler::Answered;
-use super::version::Version;
+use super::version::{Table, Version};
 use super::work::{Action, Work};
+use crate::dataset::Served;
 
 pub(super) const SERVER_TIMING: HeaderName = HeaderName::from_static("server-timing");
 const BINARY: &str = "application/octet-stream";
@@ -37,18 +38,17 @@ type Reply = Result<Response, Problem>;
     (status = 304, description = "`If-None-Match` is current"),
 ))]
 pub(super) async fn manifests(State(app): State<Arc<App>>, headers: HeaderMap) -> Response {
-    let versions: Vec<_> = app.datasets.iter().map(|hosted| hosted.live()).collect();
-    let datasets = versions.iter().map(|version| &version.served).collect();
+    let datasets = app.datasets.iter().map(|hosted| hosted.live().manifest.clone()).collect();
     Tagged::json(&json!(Manifests { datasets })).respond(&headers, REVALIDATE)
 }
 
 /// Describe one dataset
 #[utoipa::path(get, path = "/v1/datasets/{name}", tag = "datasets", params(DatasetName), responses(
-    (status = 200, description = "Its manifest", body = Manifest, headers(("ETag" = String))),
+    (status = 200, description = "Its manifest", body = Served, headers(("ETag" = String))),
     (status = 304, description = "`If-None-Match` is current"),
 ))]
 pub(super) async fn manifest(target: Target, headers: HeaderMap) -> Response {
-    Tagged::json(&target.hosted.live().served).respond(&headers, REVALIDATE)
+    Tagged::json(&json!(target.hosted.live().manifest)).respond(&headers, REVALIDATE)
 }
 
 /// Answer a private query
@@ -70,6 +70,23 @@ pub(super) async fn query(
         return Err(ErrorKind::UnknownKeys.because("upload the evaluation keys again").into());
     }
     target.app.requests_allowed.spend(client.0, admitted.queries)?;
+    let action = match &version.table {
+        Table::Mapped { .. } => Action::Answer(admitted),
+        Table::Remote(shards) => Action::Merge(shards.parts(&version, &body).await?),
+    };
+    target.work(version, body, action).await.map(binary)
+}
+
+/// Answer a gateway with this shard's part
+#[utoipa::path(post, path = "/v1/datasets/{name}/part", tag = "lookups",
+    params(DatasetName, ("version" = String, Query, description = "The version to answer from: \
+        the current one, or the one that it replaced.")),
+    request_body(content = Binary, content_type = BINARY),
+    responses((status = 200, description = "The part", body = Binary, content_type = BINARY)),
+)]
+pub(super) async fn part(target: Target, body: Body) -> Reply {
+    let (version, body) = target.receive(Route::Query, body).await?;
+    let admitted = version.service.admit(&body)?;
     target.work(version, body, Action::Answer(admitted)).await.map(binary)
 }
 
@@ -85,20 +102,11 @@ pub(super) async fn query(
         (status = 304, description = "`If-None-Match` is current"),
     ),
 )]
-pub(super) async fn hint(target: Target, RawQuery(options): RawQuery, headers: HeaderMap) -> Reply {
+pub(super) async fn hint(target: Target, headers: HeaderMap) -> Reply {
     let version = target.verified().await?;
-    let tag = version.dataset.manifest().version_hex();
-    let mut options = options.iter().flat_map(|options| options.split('&'));
-    let cache_control = match options.find_map(|option| option.strip_prefix("version=")) {
-        None => REVALIDATE,
-        Some(wanted) if wanted == tag => FOR_EVER,
-        Some(_) => {
-            let detail = "the dataset has changed; fetch its manifest again";
-            return Err(ErrorKind::StaleShape.because(detail).into());
-        }
-    };
+    let cache_control = if target.version.is_some() { FOR_EVER } else { REVALIDATE };
     let body = version.hint().ok_or_else(|| needless("hint"))?;
-    Ok(Tagged { body, media_type: BINARY, tag }.respond(&headers, cache_control))
+    Ok(Tagged { body, media_type: BINARY, tag: version.id() }.respond(&headers, cache_control))
 }
 
 /// Upload evaluation keys
@@ -137,10 +145,11 @@ pub(super) async fn oprf(
     target.work(version, body, Action::Evaluate).await.map(binary)
 }
 
-/// The dataset that a request's path names.
+/// The dataset that a request's address names, and the version if it names one.
 pub(super) struct Target {
     app: Arc<App>,
     hosted: Arc<Hosted>,
+    version: Option<String>,
 }
 
 impl FromRequestParts<Arc<App>> for Target {
@@ -153,22 +162,33 @@ impl FromRequestParts<Arc<App>> for Target {
             let detail = "the server has no dataset of that name; /v1/datasets lists them";
             Problem::new(StatusCode::NOT_FOUND, "dataset-not-found", detail)
         })?;
-        Ok(Self { app: app.clone(), hosted: hosted.clone() })
+        let mut options = parts.uri.query().unwrap_or_default().split('&');
+        let version = options.find_map(|option| option.strip_prefix("version=")).map(Into::into);
+        Ok(Self { app: app.clone(), hosted: hosted.clone(), version })
     }
 }
 
 impl Target {
-    /// The version in service, once its files are known to be whole.
+    /// The version to use, once its files are known to be whole.
     async fn verified(&self) -> Result<Arc<Version>, Problem> {
         let mut phase = self.app.phase.subscribe();
         let started = phase.wait_for(|phase| *phase != Phase::Starting);
         let _ = tokio::time::timeout(START_PATIENCE, started).await;
-        let version = self.hosted.live();
-        if version.dataset.is_verified() { Ok(version) } else { Err(Problem::starting()) }
+        let version = match &self.version {
+            None => self.hosted.live(),
+            Some(id) => self.hosted.version(id).ok_or_else(|| {
+                ErrorKind::StaleShape.because("the dataset has changed; fetch its manifest again")
+            })?,
+        };
+        if version.is_verified() { Ok(version) } else { Err(Problem::starting()) }
     }
 
     /// Reads a message, of a length that the version in service can take.
-    async fn receive(&self, route: Route, body: Body) -> Result<(Arc<Version>, Upload), Problem> {
+    async fn receive(
+        &self,
+        route: Route,
+        body: Body,
+    ) -> Result<(Arc<Version>, Arc<Upload>), Problem> {
         let version = self.verified().await?;
         // The frame comes first: a client with an old manifest may send any length to any route.
         let limit_for = |frame: &[u8]| {
@@ -176,13 +196,13 @@ impl Target {
             version.service.limit(route).ok_or_else(|| needless(route.name()))
         };
         let body = self.app.bodies.read(body, FRAME_BYTES, limit_for).await?;
-        Ok((version, body))
+        Ok((version, body.into()))
     }
 
     async fn work(
         &self,
         version: Arc<Version>,
-        body: Upload,
+        body: Arc<Upload>,
         action: Action,
     ) -> Result<Answered, Problem> {
         let key_cache = self.app.keys.clone();

@@ -1,32 +1,91 @@
 //! One version of a dataset, ready to answer.
 
-use std::path::Path;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use axum::body::Bytes;
-use serde_json::Value;
 use unasked_core::engine::Segment;
 use unasked_core::protocol::{Id, Service};
 
-use crate::dataset::Dataset;
+use super::shards::Shards;
+use crate::dataset::{Dataset, Manifest, Served, Stamp};
 
 pub(super) struct Version {
-    pub dataset: Dataset,
+    pub manifest: Served,
     pub service: Service,
-    /// The manifest that clients get.
-    pub served: Value,
+    pub table: Table,
     /// The descriptor's hash, which outlives changes to the data.
     shape: blake3::Hash,
+}
+
+/// Where the rows are.
+pub(super) enum Table {
+    Mapped { dataset: Box<Dataset>, key_folder: Option<PathBuf> },
+    Remote(Arc<Shards>),
 }
 
 /// Names evaluation keys in the cache, so that none reach a table that they were not made for.
 pub(super) type KeysName = (blake3::Hash, Id);
 
 impl Version {
-    pub fn new(dataset: Dataset, key_folder: Option<&Path>) -> Result<Self> {
-        let service = dataset.service(key_folder)?;
-        let shape = blake3::hash(&dataset.manifest().contents.descriptor);
-        Ok(Self { served: dataset.manifest().served(dataset.name()), shape, service, dataset })
+    /// No query may reach it before [`Version::verify`].
+    pub fn mapped(dataset: Dataset, key_folder: Option<PathBuf>) -> Result<Self> {
+        let service = (dataset.service(key_folder.as_deref()))
+            .with_context(|| format!("cannot serve {}", dataset.folder().display()))?;
+        let shard = dataset.shard().map(|shard| [shard.index, shard.count]);
+        let manifest = Served { shard, ..dataset.manifest().served(dataset.name()) };
+        Ok(Self::new(manifest, service, Table::Mapped { dataset: dataset.into(), key_folder }))
+    }
+
+    pub fn remote(manifest: Served, shards: Arc<Shards>) -> Result<Self> {
+        let service = Service::open_gateway(&manifest.descriptor, manifest.version)
+            .with_context(|| format!("cannot serve {}", manifest.name))?;
+        Ok(Self::new(manifest, service, Table::Remote(shards)))
+    }
+
+    fn new(manifest: Served, service: Service, table: Table) -> Self {
+        Self { shape: blake3::hash(&manifest.descriptor), manifest, service, table }
+    }
+
+    pub fn dataset(&self) -> Option<&Dataset> {
+        match &self.table {
+            Table::Mapped { dataset, .. } => Some(dataset),
+            Table::Remote(_) => None,
+        }
+    }
+
+    pub fn verify(&self) -> Result<()> {
+        self.dataset().map_or(Ok(()), Dataset::verify)
+    }
+
+    pub fn is_verified(&self) -> bool {
+        self.dataset().is_none_or(Dataset::is_verified)
+    }
+
+    /// While this stays the same there is no [`Version::successor`]. Without one, only asking tells.
+    pub fn stamp(&self) -> Option<Stamp> {
+        Manifest::stamp(self.dataset()?.folder())
+    }
+
+    /// The version that has taken this one's place at its source, verified.
+    pub fn successor(&self) -> Result<Option<Self>> {
+        match &self.table {
+            Table::Mapped { dataset, key_folder } => {
+                let Some(next) = dataset.successor()? else { return Ok(None) };
+                next.verify()?;
+                Self::mapped(next, key_folder.clone()).map(Some)
+            }
+            Table::Remote(shards) => {
+                let manifest = shards.manifest(&self.manifest.name)?;
+                let is_new = manifest.version != self.manifest.version;
+                is_new.then(|| Self::remote(manifest, shards.clone())).transpose()
+            }
+        }
+    }
+
+    pub fn id(&self) -> String {
+        hex::encode(self.manifest.version)
     }
 
     pub fn keys_name(&self, keys: Id) -> KeysName {
@@ -41,6 +100,6 @@ impl Version {
                 &self.0
             }
         }
-        self.dataset.hint().map(|hint| Bytes::from_owner(Mapped(hint)))
+        self.dataset()?.hint().map(|hint| Bytes::from_owner(Mapped(hint)))
     }
 }

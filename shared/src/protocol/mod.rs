@@ -20,6 +20,8 @@ mod rounds;
 mod service;
 #[cfg(all(test, feature = "server", feature = "oprf", feature = "unicode"))]
 mod tests;
+#[cfg(feature = "server")]
+mod shard;
 pub(crate) mod text;
 #[cfg(feature = "oprf")]
 mod unlock;

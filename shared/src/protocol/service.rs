@@ -11,11 +11,12 @@ use crate::{ErrorKind, Result};
 
 /// One version of one dataset, in service. Every body that it is given is untrusted.
 pub struct Service {
-    dataset: Checked,
-    version: Id,
-    answerer: Box<dyn Answerer>,
+    pub(super) dataset: Checked,
+    pub(super) version: Id,
+    pub(super) answerer: Box<dyn Answerer>,
+    pub(super) answer_kind: Kind,
     #[cfg(feature = "oprf")]
-    oprf: Option<OprfKey>,
+    pub(super) oprf: Option<OprfKey>,
 }
 
 /// A well-formed request to the query route.
@@ -58,6 +59,7 @@ impl Service {
             dataset,
             version,
             answerer,
+            answer_kind: Kind::Answer,
             #[cfg(feature = "oprf")]
             oprf,
         })
@@ -106,7 +108,7 @@ impl Service {
             // All of a request's answers are taken before any can fail, or the next would get them.
             let own: Vec<_> = answers.by_ref().take(count?).collect();
             let payload = own.into_iter().collect::<Result<Vec<_>>>()?.concat();
-            Ok(wire::reply(request.query, Kind::Answer, &self.version, &payload))
+            Ok(wire::reply(request.query, self.answer_kind, &self.version, &payload))
         };
         counts.into_iter().zip(requests).map(reply).collect()
     }
@@ -148,7 +150,7 @@ impl Service {
         }
     }
 
-    fn receive<'a>(&self, route: Route, body: &'a [u8]) -> Result<Received<'a>> {
+    pub(super) fn receive<'a>(&self, route: Route, body: &'a [u8]) -> Result<Received<'a>> {
         let (kind, each, most) = self.form(route);
         let received = wire::receive(body, kind, &self.dataset.id)?;
         let invalid = ErrorKind::InvalidQuery;

@@ -73,6 +73,8 @@ pub(super) enum Kind {
     Blinded = 4,
     #[cfg(feature = "oprf")]
     Evaluated = 5,
+    #[cfg(feature = "server")]
+    Part = 6,
 }
 
 /// The bodies of a request with so many queries, and of what goes with it.

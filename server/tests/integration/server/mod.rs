@@ -5,6 +5,7 @@ mod keys;
 mod load;
 mod remote;
 mod routes;
+mod shards;
 mod store;
 mod versions;
 mod web;
