@@ -4,9 +4,9 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Exports } from "../../web/sdk/src/wasm/engine.js";
+import { once, passwordList } from "../support/data.js";
 import { expect, test } from "../support/page.js";
 import { root } from "../support/server.js";
-import { once, passwordList } from "../support/data.js";
 import { Site } from "../support/site.js";
 
 interface Vector {
@@ -54,7 +54,10 @@ test("the WebAssembly and native clients give the same bytes from one seed", asy
   expect(lookups.length).toBeGreaterThan(0);
   for (const vector of lookups) {
     const { sent, results } = await page.evaluate(replay, vector);
-    const digests = sent.map(({ route, body }) => ({ route, sha1: createHash("sha1").update(body, "hex").digest("hex") }));
+    const digests = sent.map(({ route, body }) => ({
+      route,
+      sha1: createHash("sha1").update(body, "hex").digest("hex"),
+    }));
     expect(vector.trips.map(({ request }) => request)).toMatchObject(digests);
     expect(results).toEqual(vector.results);
   }

@@ -118,7 +118,8 @@ mod tests {
         let client = |peer: &str, lines: &[&str]| {
             let mut headers = HeaderMap::new();
             for line in lines {
-                headers.append("x-forwarded-for", line.parse().unwrap());
+                headers
+                    .append("x-forwarded-for", HeaderValue::from_bytes(line.as_bytes()).unwrap());
             }
             gate.client(peer.parse().unwrap(), &headers).to_string()
         };

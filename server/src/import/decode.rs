@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use encoding_rs::{Decoder, DecoderResult, UTF_16BE, UTF_16LE};
 
 pub(super) type Stream = Box<dyn Read + Send>;
@@ -40,7 +40,7 @@ pub(super) fn decompress(stream: Stream) -> Result<Stream> {
 
 /// The stream as UTF-8 or Windows-1252 text.
 pub(super) fn text(stream: Stream) -> Result<Stream> {
-    let (head, stream) = peek(decompress(stream)?)?;
+    let (head, stream) = peek(decompress(stream)?).context("it may be damaged or cut short")?;
     let marked = |at, mark| head.get(at..).is_some_and(|head: &[u8]| head.starts_with(mark));
     if let Some((.., advice)) = NOT_TEXT.iter().find(|&&(at, mark, _)| marked(at, mark)) {
         bail!("this is {advice}");

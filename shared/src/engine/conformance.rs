@@ -122,8 +122,7 @@ impl Served {
 
 /// Runs a check on every engine. Those that take a second for a lookup get fewer, smaller cases.
 fn for_each_engine(check: impl Fn(&'static str, bool)) {
-    for listing in registry::ENGINES.iter().filter(|listing| registry::engine(listing.name).is_ok())
-    {
+    for listing in registry::ENGINES {
         check(listing.name, listing.family == "group");
     }
 }
@@ -230,7 +229,7 @@ fn hostile_parameters_and_wrong_segments_are_refused() {
         let (engine, backend) = (registry::engine(name).unwrap(), registry::backend(name).unwrap());
         let good = &table.setup.params.0;
         let with = |params| engine.sizes(&Setup { params: Params(params), ..table.setup.clone() });
-        assert!(with([&good[..], &[1]].concat()).is_err(), "{name}");
+        assert!(with([&good[..], &[1; 4]].concat()).is_err(), "{name}");
         for (at, value) in
             (0..good.len()).flat_map(|at| [1 << 32, 1 << 63, u64::MAX].map(|value| (at, value)))
         {

@@ -18,10 +18,10 @@ mod planner;
 mod rounds;
 #[cfg(feature = "server")]
 mod service;
-#[cfg(all(test, feature = "server", feature = "oprf", feature = "unicode"))]
-mod tests;
 #[cfg(feature = "server")]
 mod shard;
+#[cfg(all(test, feature = "server", feature = "oprf", feature = "unicode"))]
+mod tests;
 pub(crate) mod text;
 #[cfg(feature = "oprf")]
 mod unlock;

@@ -22,7 +22,7 @@ fn finds_the_columns_of_each_manager() {
         "username,username2,username3,title,password,note,url\nann,,,A,p&amp;w,,https://a",
         "type,name,url,email,username,password,note\nlogin,A,https://a,ann,,p&amp;w,",
         "folder,type,name,login_uri,login_username,login_password\n,login,A,https://a,ann,p&amp;w",
-        " PASSWORD ;Login Name\rp&amp;w;ann\r",
+        " PASSWORD ;Login Name\r\"p&amp;w\";ann\r",
     ] {
         assert_eq!(entries(export), ["2 ann p&amp;w"], "{export}");
     }

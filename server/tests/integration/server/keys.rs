@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::remote::{ADMIN, accounts, passwords};
+use super::remote::{ADMIN, accounts};
 use crate::support::{Scratch, Server, unasked, wait_until};
 
 const KEYS: &str = "/v1/datasets/passwords/keys";
@@ -10,7 +10,9 @@ const KEYS: &str = "/v1/datasets/passwords/keys";
 #[test]
 fn a_flood_of_key_uploads_stays_in_bounds_and_an_evicted_client_recovers() {
     let scratch = Scratch::new();
-    let dataset = passwords(&scratch, &["--engine", "sealpir"]);
+    // A list that fits one plaintext would need no keys.
+    let list: String = (0..5000).map(|number| format!("hunter{number}\n")).collect();
+    let dataset = scratch.build("passwords", "passwords", &list, &["--engine", "sealpir"]);
     let one_client = {
         let server = Server::start(&[&dataset], &ADMIN);
         server.post(KEYS, &server.first_message()).ok();

@@ -10,6 +10,7 @@ use super::grid::{Grid, checked};
 use super::key::Dice;
 use super::{KeyHash, Layout, entries, in_range};
 use crate::Result;
+use crate::math::secret;
 use crate::table::{Fetch, Params, Shape};
 
 pub(super) const NAME: &str = "cuckoo";
@@ -28,9 +29,13 @@ impl Cuckoo {
         Ok(Self { grid: Grid::parse(rows, row_bytes, pieces)?, ways: ways as usize, seed })
     }
 
-    /// The first `ways` of these count. They need not differ.
+    /// The first `ways` of these count. The first two differ: a short value with only one home
+    /// would keep out a long value that needs the whole row.
     fn rows_of(&self, dice: Dice) -> [u64; 3] {
-        [0, 1, 2].map(|way| dice.roll(self.seed, way, self.grid.rows))
+        let rows = self.grid.rows;
+        let first = dice.roll(self.seed, 0, rows);
+        let (_, second) = secret::div_rem(first + 1 + dice.roll(self.seed, 1, rows - 1), rows);
+        [first, second, dice.roll(self.seed, 2, rows)]
     }
 }
 
