@@ -1,5 +1,6 @@
 //! [`protocol::Client`] and [`protocol::Lookup`], for JavaScript.
 
+use unasked_core::ErrorKind;
 use unasked_core::password::Breach;
 use unasked_core::protocol::{self, ClientOptions, Descriptor, Unicode};
 use wasm_bindgen::prelude::*;
@@ -41,15 +42,19 @@ const PLATFORM: Unicode = Unicode {
     upper: |run| text(run).upper(),
 };
 
-/// The name of the file that can read a dataset.
+/// The name of the file that can read a dataset, and check its signatures if the caller `pins` a key.
 #[wasm_bindgen(js_name = moduleFor)]
-pub fn module_for(descriptor: &[u8], allow_engines: Vec<String>) -> Result<String, Failure> {
+pub fn module_for(
+    descriptor: &[u8],
+    allow_engines: Vec<String>,
+    pins: bool,
+) -> Result<String, Failure> {
     let descriptor = Descriptor::from_bytes(descriptor)?;
     let family = descriptor.allowed_engine(&allow_engines)?.family;
     // The files of the other families hold the OPRF already.
     let in_default_file = family == unasked_core::engine::registry::ENGINES[0].family;
     let is_protected = descriptor.content().protection().is_some();
-    Ok(if in_default_file && is_protected { "oprf" } else { family }.into())
+    Ok(if in_default_file && (is_protected || pins) { "oprf" } else { family }.into())
 }
 
 /// A client of one shape of one dataset.
@@ -58,10 +63,19 @@ pub struct Client(protocol::Client);
 
 #[wasm_bindgen]
 impl Client {
-    /// Checks the descriptor from a manifest.
+    /// Checks the descriptor from a manifest. `publisher` is a key to pin, or is empty.
     #[wasm_bindgen(constructor)]
-    pub fn new(descriptor: &[u8], allow_engines: Vec<String>) -> Result<Client, Failure> {
-        let options = ClientOptions { allow_engines, unicode: PLATFORM };
+    pub fn new(
+        descriptor: &[u8],
+        allow_engines: Vec<String>,
+        publisher: &[u8],
+    ) -> Result<Client, Failure> {
+        let mut options = ClientOptions::new(PLATFORM);
+        options.allow_engines = allow_engines;
+        if !publisher.is_empty() {
+            let wrong = |_| ErrorKind::InvalidInput.because("a publisher's key has 32 bytes");
+            options.publisher = Some(publisher.try_into().map_err(wrong)?);
+        }
         Ok(Self(protocol::Client::new(descriptor, &options)?))
     }
 

@@ -1,11 +1,16 @@
-//! The `unasked` program as a library: build datasets, serve them, and look keys up in them.
+//! The `unasked` program, and a [`client`] for its servers.
 //!
-//! [`import`] reads users' files, [`dataset`] builds and stores them, and [`http`] serves them.
-//! [`client`] and [`proxy`] are the other end. The cryptography is in [`unasked_core`].
+//! Inside, `import` reads users' files, `dataset` builds and stores them, and `http` serves them.
+//! `client` and `proxy` are the other end. The cryptography is in [`unasked_core`].
 
-pub mod cli;
+#![warn(missing_docs)]
+
+mod cli;
 pub mod client;
-pub mod dataset;
-pub mod http;
-pub mod import;
-pub mod proxy;
+mod dataset;
+mod http;
+mod import;
+mod proxy;
+
+#[doc(hidden)]
+pub use cli::main;

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    unasked::cli::main()
+    unasked::main()
 }

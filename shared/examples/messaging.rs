@@ -74,7 +74,8 @@ fn publish(round: u32, mail: Vec<(String, Vec<u8>)>, batch: u32) -> Result<(Vec<
         mail.into_iter().map(|(label, sealed)| (protocol::text_key(&label, false), sealed));
     let records = MemoryRecords::new(records.collect())?;
 
-    let options = PlanOptions { batch: Some(batch), ..PlanOptions::default() };
+    let mut options = PlanOptions::default();
+    options.batch = Some(batch);
     let candidates = layout::candidates(&records.census());
     let chosen = &candidates[protocol::plan(&candidates, &options)?.candidate];
     let (layout, table) = layout::build(chosen, &records)?;

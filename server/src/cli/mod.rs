@@ -13,10 +13,12 @@ mod info;
 mod plan;
 mod progress;
 mod proxy;
+mod publish;
 mod remote;
 mod rollback;
 mod serve;
 mod threads;
+mod update;
 mod verify;
 
 use std::io::{self, Write};
@@ -66,6 +68,10 @@ enum Command {
     Info(info::Args),
     /// Check every file of a dataset against its hash
     Verify(verify::Args),
+    /// Add, change and remove records, without the original input
+    Update(Box<update::Args>),
+    /// Upload a dataset to object storage, for replicas to follow
+    Publish(publish::Args),
     /// Return a dataset to the version before
     Rollback(rollback::Args),
     /// Measure an engine on a random table
@@ -101,6 +107,8 @@ impl Command {
             Self::Info(args) => info::run(args).map(done),
             Self::Verify(args) => verify::run(args).map(done),
             Self::Bench(args) => bench::run(args).map(done),
+            Self::Update(args) => update::run(*args).map(done),
+            Self::Publish(args) => publish::run(args).map(done),
             Self::Rollback(args) => rollback::run(args).map(done),
             Self::Gateway(args) => gateway::run(*args).map(done),
         }

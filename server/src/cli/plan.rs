@@ -15,6 +15,7 @@ use super::build::{Choices, Input, Job, parse_record_bytes, say_remarks};
 use super::format::{self, bytes, counted, millis};
 use super::progress::Progress;
 use super::say;
+use crate::dataset::build::with_headroom;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
@@ -78,7 +79,8 @@ pub fn run(args: Args) -> Result<()> {
         Some(input) => census_of(input, &options)?,
         None => args.census(),
     };
-    let candidates = layout::candidates(&census.for_layout(options.layout.as_deref()));
+    let candidates =
+        layout::candidates(&with_headroom(&census, true).for_layout(options.layout.as_deref()));
     let tables =
         candidates.iter().filter_map(|spec| Some(layout::open(spec).ok()?.shape().bytes()));
     let smallest = tables.min().context("no layout can hold this much data")?;
@@ -87,7 +89,8 @@ pub fn run(args: Args) -> Result<()> {
     let engines = ENGINES.par_iter().map(|listing| listing.name);
     let engines = engines.filter(|name| options.engine.as_deref().is_none_or(|only| only == *name));
     let plan = |name: &'static str| {
-        let options = PlanOptions { engine: Some(name.into()), ..options.clone() };
+        let mut options = options.clone();
+        options.engine = Some(name.into());
         (name, protocol::plan(&candidates, &options))
     };
     let (mut plans, mut refusals) = (Vec::new(), Vec::new());

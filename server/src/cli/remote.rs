@@ -28,6 +28,9 @@ pub struct Server {
     #[arg(long, value_name = "ENGINE", value_delimiter = ',', hide_possible_values = true)]
     #[arg(value_parser = engine_names())]
     allow_engine: Vec<String>,
+    /// Accept only answers that this key has signed, as `unasked build --sign-key` printed it
+    #[arg(long, env = "UNASKED_PUBLISHER_KEY", value_name = "KEY", value_parser = parse_key)]
+    publisher_key: Option<[u8; 32]>,
     /// How long the server may be silent
     #[arg(long, value_name = "TIME", default_value = "60s", value_parser = parse_timeout)]
     timeout: Duration,
@@ -43,6 +46,10 @@ pub fn engine_names() -> PossibleValuesParser {
     PossibleValuesParser::new(ENGINES.iter().map(|listing| listing.name))
 }
 
+fn parse_key(text: &str) -> Result<[u8; 32], &'static str> {
+    hex::FromHex::from_hex(text.trim()).map_err(|_| "expected 64 hexadecimal digits")
+}
+
 fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
     let time = text.parse().map(Duration::from_secs).or(humantime::parse_duration(text)).ok();
     let is_sane = |time: &Duration| !time.is_zero() && time.as_secs() <= 86_400;
@@ -54,6 +61,7 @@ impl Server {
         let read = |path| fs::read(path).context("cannot read the --ca-file");
         let options = client::Options {
             allow_engines: self.allow_engine.clone(),
+            publisher_key: self.publisher_key,
             timeout: self.timeout,
             token: self.token.clone(),
             root_certificates: self.ca_file.as_ref().map(read).transpose()?,

@@ -20,11 +20,12 @@ pub struct Args {
     threads: Threads,
 }
 
-/// Makes every check that `serve` would.
+/// Makes every check that `serve` or `update` would.
 pub fn run(args: Args) -> Result<()> {
     args.threads.start()?;
     let dataset = Dataset::open(&args.dataset)?;
     dataset.verify()?;
+    dataset.verify_ledger()?;
     dataset.service(args.key_folder.as_deref())?;
     if let Err(error) = dataset.verify_previous() {
         super::say(format!("warning: a rollback would fail: {error:#}"));

@@ -4,9 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use unasked_core::ErrorKind;
 use unasked_core::password::Digest;
-use unasked_core::protocol::{
-    self, ClientOptions, Content, Lookup, Route, STALE_RETRIES, ValueForm,
-};
+use unasked_core::protocol::{self, Content, Lookup, Route, STALE_RETRIES, ValueForm};
 
 use super::transport::segment;
 use super::{Breach, Client, DatasetInfo, Error, Format, Result, Value, info};
@@ -47,9 +45,7 @@ struct Opened {
 
 impl Opened {
     fn new(client: &Client, info: &DatasetInfo) -> Result<Self> {
-        let options =
-            ClientOptions { allow_engines: client.allow_engines.to_vec(), ..Default::default() };
-        let core = protocol::Client::new(&info.descriptor_bytes()?, &options)?;
+        let core = protocol::Client::new(&info.descriptor_bytes()?, &client.accepts)?;
         Ok(Self { core, version: info.version.clone() })
     }
 }

@@ -35,6 +35,8 @@ pub use unasked_core::password::Breach;
 pub(crate) use value::{Checked, Found};
 pub use value::{Format, Value};
 
+use unasked_core::protocol::ClientOptions;
+
 use self::transport::Transport;
 
 /// How to reach a server, and what to accept from it. Start from [`Options::default`].
@@ -43,6 +45,8 @@ use self::transport::Transport;
 pub struct Options {
     /// Engines to accept beside those that every client does.
     pub allow_engines: Vec<String>,
+    /// A publisher's Ed25519 key. Answers that it has not signed are then errors.
+    pub publisher_key: Option<[u8; 32]>,
     /// How long the server may be silent.
     pub timeout: Duration,
     /// A bearer token, for a server that asks for one.
@@ -54,7 +58,13 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         let timeout = Duration::from_secs(60);
-        Self { allow_engines: Vec::new(), timeout, token: None, root_certificates: None }
+        Self {
+            allow_engines: Vec::new(),
+            publisher_key: None,
+            timeout,
+            token: None,
+            root_certificates: None,
+        }
     }
 }
 
@@ -62,7 +72,7 @@ impl Default for Options {
 #[derive(Clone)]
 pub struct Client {
     transport: Arc<Transport>,
-    allow_engines: Arc<[String]>,
+    accepts: ClientOptions,
 }
 
 impl Client {
@@ -74,7 +84,9 @@ impl Client {
     /// The same, with options.
     pub fn with_options(url: &str, options: Options) -> Result<Self> {
         let transport = Arc::new(Transport::new(url, &options)?);
-        Ok(Self { transport, allow_engines: options.allow_engines.into() })
+        let mut accepts = ClientOptions::default();
+        (accepts.allow_engines, accepts.publisher) = (options.allow_engines, options.publisher_key);
+        Ok(Self { transport, accepts })
     }
 
     /// The server's datasets.

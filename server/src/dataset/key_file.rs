@@ -74,11 +74,11 @@ impl KeyFile {
         .with_context(|| self.cannot_use())
     }
 
-    /// Whether a file is a key file, whatever its name.
+    /// Whether a file holds OPRF keys or a signing key, whatever its name.
     pub(crate) fn is_one(path: &Path) -> bool {
-        let mut start = [0; HEADER.len()];
-        let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
-        read.is_ok() && start == HEADER.as_bytes()
+        let mut start = Vec::new();
+        let _ = File::open(path).and_then(|file| file.take(32).read_to_end(&mut start));
+        [HEADER, super::sign_key::HEADER].iter().any(|header| start.starts_with(header.as_bytes()))
     }
 
     fn newest_or_new(&self, rotate: bool) -> Result<OprfSeed> {
@@ -88,9 +88,7 @@ impl KeyFile {
             Err(error) => bail!(error),
         };
         if rotate || keys.is_empty() {
-            let mut seed = Zeroizing::new([0; 32]);
-            getrandom::fill(&mut *seed).map_err(|error| anyhow!("no randomness: {error}"))?;
-            keys.push(OprfSeed(seed));
+            keys.push(OprfSeed(new_seed()?));
             self.write(&keys)?;
         }
         keys.pop().context("it holds no key")
@@ -102,10 +100,7 @@ impl KeyFile {
         for key in keys {
             writeln!(text, "{} {}", key.id(), *Zeroizing::new(hex::encode(key.bytes())))?;
         }
-        let folder = durable::parent(&self.path);
-        std::fs::create_dir_all(folder)?;
-        durable::replace(&self.path, folder, &text, Readers::OwnerOnly)?;
-        Ok(durable::sync_folder(folder)?)
+        write_secret(&self.path, &text)
     }
 
     fn cannot_use(&self) -> String {
@@ -113,7 +108,20 @@ impl KeyFile {
     }
 }
 
-fn read_keys(mut file: &File) -> Result<Vec<OprfSeed>> {
+pub(super) fn new_seed() -> Result<Zeroizing<[u8; 32]>> {
+    let mut seed = Zeroizing::new([0; 32]);
+    getrandom::fill(&mut *seed).map_err(|error| anyhow!("no randomness: {error}"))?;
+    Ok(seed)
+}
+
+pub(super) fn write_secret(path: &Path, text: &[u8]) -> Result<()> {
+    let folder = durable::parent(path);
+    std::fs::create_dir_all(folder)?;
+    durable::replace(path, folder, text, Readers::OwnerOnly)?;
+    Ok(durable::sync_folder(folder)?)
+}
+
+pub(super) fn read_secret(file: &File) -> Result<Zeroizing<String>> {
     // A group may read it, since that is how Kubernetes hands a secret to a pod's user.
     #[cfg(unix)]
     ensure!(
@@ -121,7 +129,12 @@ fn read_keys(mut file: &File) -> Result<Vec<OprfSeed>> {
         "every user of this machine has access to it; run `chmod 600` on it"
     );
     let mut text = Zeroizing::new(String::new());
-    file.read_to_string(&mut text)?;
+    file.take(1 << 20).read_to_string(&mut text)?;
+    Ok(text)
+}
+
+fn read_keys(file: &File) -> Result<Vec<OprfSeed>> {
+    let text = read_secret(file)?;
     let mut lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty());
     let header = lines.next().map(|(_, line)| line);
     ensure!(header == Some(HEADER), "its first line is not `{HEADER}`");
@@ -138,7 +151,7 @@ fn parse_key(line: &str) -> Option<OprfSeed> {
 }
 
 /// A path without links, of which only the first parts need exist.
-fn resolve(path: &Path) -> Result<PathBuf> {
+pub(super) fn resolve(path: &Path) -> Result<PathBuf> {
     let path = std::path::absolute(path)?;
     let resolved = path
         .ancestors()

@@ -8,8 +8,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Served;
+use super::ledger::Ledger;
 use super::segment::SegmentRef;
+use super::{Notes, Served};
 
 pub(super) const FILE: &str = "manifest.json";
 const FORMAT: u64 = 1;
@@ -32,8 +33,8 @@ pub struct Contents {
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub details: Map<String, Value>,
     /// What an update needs to remember. It is stored, and never served.
-    #[serde(default, skip_serializing_if = "Map::is_empty")]
-    pub notes: Map<String, Value>,
+    #[serde(default)]
+    pub notes: Notes,
     /// The [`OprfSeed::id`](super::OprfSeed::id) of the key that protects the data.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub oprf_key_id: Option<String>,
@@ -54,6 +55,8 @@ pub struct Manifest {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) hint: Option<SegmentRef>,
     pub(crate) segments: Vec<SegmentRef>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) ledger: Option<Ledger>,
     /// The version before. It lies in the same file, so that one rename changes both.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub previous: Option<Box<Manifest>>,
@@ -64,10 +67,11 @@ impl Manifest {
         contents: Contents,
         hint: Option<SegmentRef>,
         segments: Vec<SegmentRef>,
+        ledger: Option<Ledger>,
     ) -> Self {
         let built_at = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
         let version = version_of(&contents, hint, &segments);
-        Self { format: FORMAT, version, built_at, contents, hint, segments, previous: None }
+        Self { format: FORMAT, version, built_at, contents, hint, segments, ledger, previous: None }
     }
 
     /// Reads the manifest of the dataset in `folder`.
@@ -156,6 +160,10 @@ impl Manifest {
     /// The segments, then the hint.
     pub(crate) fn files(&self) -> impl Iterator<Item = SegmentRef> {
         self.segments.iter().copied().chain(self.hint)
+    }
+
+    pub(super) fn ledger_files(&self) -> Vec<SegmentRef> {
+        self.ledger.iter().flat_map(|ledger| ledger.files.clone()).collect()
     }
 
     pub(crate) fn with_previous(&self) -> impl Iterator<Item = &Self> {

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use unasked_core::engine::{Segment, Shard};
 use unasked_core::protocol::Service;
 
-use super::segment::{Mapped, SegmentRef};
+use super::segment::{Mapped, SEGMENTS, SegmentRef};
 use super::{KeyFile, Manifest};
 
 /// One version of a dataset. It stays readable after later builds have removed its files.
@@ -55,7 +55,7 @@ impl Dataset {
         for listed in held(&manifest, shard).chain(manifest.hint) {
             let file = match before.and_then(|before| before.files.get(&listed)) {
                 Some(shared) if shared.is_verified() => Ok(shared.clone()),
-                _ => Mapped::open(folder, listed).map(Arc::new),
+                _ => Mapped::open(&folder.join(SEGMENTS), listed).map(Arc::new),
             };
             match file {
                 Ok(file) => drop(files.insert(listed, file)),
@@ -133,7 +133,8 @@ impl Dataset {
     }
 }
 
-fn held(manifest: &Manifest, shard: Option<Shard>) -> impl Iterator<Item = SegmentRef> {
+/// The engine's segments that a shard holds, or all of them.
+pub(super) fn held(manifest: &Manifest, shard: Option<Shard>) -> impl Iterator<Item = SegmentRef> {
     let numbered = manifest.segments.iter().enumerate();
     numbered
         .filter(move |(at, _)| shard.is_none_or(|shard| shard.holds(*at)))
@@ -141,7 +142,7 @@ fn held(manifest: &Manifest, shard: Option<Shard>) -> impl Iterator<Item = Segme
 }
 
 /// One error, with a line for each damaged file.
-fn report(damage: Vec<anyhow::Error>) -> Result<()> {
+pub(super) fn report(damage: Vec<anyhow::Error>) -> Result<()> {
     let mut lines: Vec<_> = damage.iter().map(|error| format!("{error:#}")).collect();
     lines.sort();
     lines.dedup();

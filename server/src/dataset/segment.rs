@@ -9,7 +9,9 @@ use anyhow::{Context, Result, ensure};
 use memmap2::Mmap;
 use serde::{Deserialize, Serialize};
 
-pub(super) const FOLDER: &str = "segments";
+/// The folders of a dataset that hold files named by their hash.
+pub(super) const SEGMENTS: &str = "segments";
+pub(super) const LEDGER: &str = "ledger";
 
 /// A segment as a manifest lists it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -27,10 +29,6 @@ impl SegmentRef {
     pub fn file_name(&self) -> String {
         hex::encode(self.blake3)
     }
-
-    pub fn path(&self, dataset: &Path) -> PathBuf {
-        dataset.join(FOLDER).join(self.file_name())
-    }
 }
 
 /// A segment file, mapped.
@@ -43,8 +41,8 @@ pub(super) struct Mapped {
 
 impl Mapped {
     /// Maps the file and checks its length, reading none of it.
-    pub fn open(dataset: &Path, listed: SegmentRef) -> Result<Self> {
-        let path = listed.path(dataset);
+    pub fn open(folder: &Path, listed: SegmentRef) -> Result<Self> {
+        let path = folder.join(listed.file_name());
         let map = map(&path).with_context(|| format!("cannot read {}", path.display()))?;
         ensure!(
             map.len() as u64 == listed.bytes,

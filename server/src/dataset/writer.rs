@@ -8,10 +8,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result, bail, ensure};
 use unasked_core::ErrorKind;
 use unasked_core::engine::SegmentSink;
+use unasked_core::layout::Records;
 
 use super::durable::{self, Readers};
+use super::ledger::Ledger;
 use super::manifest::{self, NewerFormat};
-use super::segment::{self, Mapped, SegmentRef};
+use super::segment::{LEDGER, Mapped, SEGMENTS, SegmentRef};
 use super::{Contents, Dataset, Manifest};
 
 /// Also marks a folder as ours before its first manifest exists.
@@ -29,6 +31,7 @@ pub struct Writer {
     made_folder: bool,
     current: Option<Manifest>,
     segments: Mutex<BTreeMap<usize, SegmentRef>>,
+    ledger: Option<Ledger>,
     lock: File,
 }
 
@@ -49,11 +52,18 @@ impl Writer {
             // Building anew is how a damaged manifest is mended.
             read => read.ok(),
         };
-        let writer =
-            Self { folder: folder.into(), made_folder, current, segments: Mutex::default(), lock };
+        let writer = Self {
+            folder: folder.into(),
+            made_folder,
+            current,
+            segments: Mutex::default(),
+            ledger: None,
+            lock,
+        };
         writer.clean_up();
-        fs::create_dir_all(writer.scratch()).with_context(cannot_write)?;
-        fs::create_dir_all(folder.join(segment::FOLDER)).with_context(cannot_write)?;
+        for inner in [SCRATCH, SEGMENTS, LEDGER] {
+            fs::create_dir_all(folder.join(inner)).with_context(cannot_write)?;
+        }
         Ok(writer)
     }
 
@@ -83,12 +93,19 @@ impl Writer {
         self.segments().clear();
     }
 
+    /// Stores a copy of the new version's records, for updates.
+    pub fn keep_ledger(&mut self, records: &dyn Records) -> Result<()> {
+        self.ledger = Some(Ledger::write(self, records)?);
+        Ok(())
+    }
+
     /// Puts the new version in service, durably and in one step. `hint` may be empty.
     pub fn commit(mut self, contents: Contents, hint: &[u8]) -> Result<Manifest> {
         let segments = std::mem::take(&mut *self.segments());
         ensure!(segments.keys().copied().eq(0..segments.len()), "the build left out a segment");
-        let hint = if hint.is_empty() { None } else { Some(self.store(hint)?) };
-        self.switch_to(Manifest::new(contents, hint, segments.into_values().collect()))
+        let hint = if hint.is_empty() { None } else { Some(self.store(SEGMENTS, hint)?) };
+        let (segments, ledger) = (segments.into_values().collect(), self.ledger.take());
+        self.switch_to(Manifest::new(contents, hint, segments, ledger))
     }
 
     /// Makes a version whose files are all stored the current one.
@@ -99,7 +116,8 @@ impl Writer {
         };
         let path = self.folder.join(manifest::FILE);
         let bytes = manifest.to_bytes()?;
-        durable::sync_folder(&self.folder.join(segment::FOLDER))
+        durable::sync_folder(&self.folder.join(SEGMENTS))
+            .and_then(|()| durable::sync_folder(&self.folder.join(LEDGER)))
             .and_then(|()| durable::replace(&path, &self.scratch(), &bytes, Readers::Usual))
             .and_then(|()| durable::sync_folder(&self.folder))
             .with_context(|| format!("cannot write {}", path.display()))?;
@@ -109,12 +127,17 @@ impl Writer {
         Ok(manifest)
     }
 
-    pub(super) fn store(&self, bytes: &[u8]) -> Result<SegmentRef> {
-        let listed = SegmentRef::of(bytes);
+    pub(super) fn store(&self, inner: &str, bytes: &[u8]) -> Result<SegmentRef> {
+        let (listed, folder) = (SegmentRef::of(bytes), self.folder.join(inner));
         // Comparing, and not trusting the name, lets a rebuild mend a damaged file.
-        if !Mapped::open(&self.folder, listed).is_ok_and(|stored| *stored == *bytes) {
-            durable::replace(&listed.path(&self.folder), &self.scratch(), bytes, Readers::Usual)
-                .with_context(|| format!("cannot write to {}", self.folder.display()))?;
+        if !Mapped::open(&folder, listed).is_ok_and(|stored| *stored == *bytes) {
+            durable::replace(
+                &folder.join(listed.file_name()),
+                &self.scratch(),
+                bytes,
+                Readers::Usual,
+            )
+            .with_context(|| format!("cannot write to {}", self.folder.display()))?;
         }
         Ok(listed)
     }
@@ -129,14 +152,15 @@ impl Writer {
         let _ = fs::remove_dir_all(self.scratch());
         let listed: HashSet<String> = match Manifest::read(&self.folder) {
             Ok(manifest) => {
-                let files = manifest.with_previous().flat_map(Manifest::files);
+                let files =
+                    manifest.with_previous().flat_map(|of| of.files().chain(of.ledger_files()));
                 files.map(|file| file.file_name()).collect()
             }
             Err(_) if self.has_no_manifest() => HashSet::new(),
             Err(_) => return,
         };
-        let entries = fs::read_dir(self.folder.join(segment::FOLDER));
-        for entry in entries.into_iter().flatten().flatten() {
+        let folders = [SEGMENTS, LEDGER].map(|inner| fs::read_dir(self.folder.join(inner)));
+        for entry in folders.into_iter().flatten().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
             if blake3::Hash::from_hex(&name).is_ok() && !listed.contains(&name) {
                 let _ = fs::remove_file(entry.path());
@@ -151,8 +175,9 @@ impl Writer {
 
 impl SegmentSink for Writer {
     fn put(&self, index: usize, bytes: &[u8]) -> unasked_core::Result<()> {
-        let listed =
-            self.store(bytes).map_err(|error| ErrorKind::Storage.because(format!("{error:#}")))?;
+        let listed = self
+            .store(SEGMENTS, bytes)
+            .map_err(|error| ErrorKind::Storage.because(format!("{error:#}")))?;
         self.segments().insert(index, listed);
         Ok(())
     }
@@ -162,7 +187,9 @@ impl Drop for Writer {
     fn drop(&mut self) {
         self.clean_up();
         if self.has_no_manifest() {
-            let _ = fs::remove_dir(self.folder.join(segment::FOLDER));
+            for inner in [SEGMENTS, LEDGER] {
+                let _ = fs::remove_dir(self.folder.join(inner));
+            }
             if fs::remove_file(self.folder.join(LOCK)).is_ok() {
                 // Tells a process that has the file open already that it locks nothing now.
                 let _ = self.lock.set_len(1);

@@ -1,21 +1,30 @@
 //! The datasets that `serve` maps from its own disk.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use unasked_core::engine::Shard;
 
-use super::version::Version;
-use crate::dataset::Dataset;
+use super::version::{Source, Version};
+use crate::dataset::{Bucket, Dataset, Manifest, Mirror};
 
 #[derive(clap::Args)]
 pub(crate) struct FolderOptions {
-    /// The datasets' folders; each is served under its folder's name
+    /// Folders, or addresses such as s3://BUCKET/NAME; each is served under its last part
     #[arg(value_name = "DATASET", required = true)]
     folders: Vec<PathBuf>,
     /// Where the OPRF key files are [default: beside each dataset]
     #[arg(long, env = "UNASKED_KEY_FOLDER", value_name = "FOLDER")]
     key_folder: Option<PathBuf>,
+    /// Where to keep copies of published datasets; each process needs its own
+    #[arg(
+        long,
+        env = "UNASKED_CACHE_FOLDER",
+        value_name = "FOLDER",
+        default_value = "unasked-cache"
+    )]
+    cache_folder: PathBuf,
     /// Hold only part I of N of each table, counted from 0, and answer only `unasked gateway`
     #[arg(long, env = "UNASKED_SHARD", value_name = "I/N", value_parser = shard)]
     shard: Option<Shard>,
@@ -25,7 +34,10 @@ impl FolderOptions {
     pub(super) fn open(&self) -> Result<Vec<Version>> {
         let mut versions: Vec<Version> = Vec::new();
         for folder in &self.folders {
-            let dataset = Dataset::open_shard(folder, self.shard)?;
+            let url = folder.to_str().filter(|text| Bucket::is_url(text));
+            let mirror = url.map(|url| self.mirror(url)).transpose()?;
+            let local = mirror.as_ref().map_or(folder.as_path(), |mirror| mirror.folder());
+            let dataset = Dataset::open_shard(local, self.shard)?;
             let mut others = versions.iter().filter_map(Version::dataset);
             if let Some(twin) = others.find(|other| other.name() == dataset.name()) {
                 bail!(
@@ -35,9 +47,24 @@ impl FolderOptions {
                     dataset.name()
                 );
             }
-            versions.push(Version::mapped(dataset, self.key_folder.clone())?);
+            versions.push(Version::mapped(
+                dataset,
+                Source { key_folder: self.key_folder.clone(), mirror },
+            )?);
         }
         Ok(versions)
+    }
+
+    /// A replica that restarts while the store is down serves the copy that it has.
+    fn mirror(&self, url: &str) -> Result<Arc<Mirror>> {
+        let mirror = Mirror::new(Bucket::open(url)?, &self.cache_folder, self.shard)?;
+        match mirror.pull() {
+            Err(error) if Manifest::read(mirror.folder()).is_ok() => {
+                tracing::warn!(error = format!("{error:#}"), "serving the copy in the cache");
+            }
+            pulled => pulled?,
+        }
+        Ok(Arc::new(mirror))
     }
 }
 

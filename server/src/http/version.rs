@@ -9,7 +9,7 @@ use unasked_core::engine::Segment;
 use unasked_core::protocol::{Id, Service};
 
 use super::shards::Shards;
-use crate::dataset::{Dataset, Manifest, Served, Stamp};
+use crate::dataset::{Dataset, Manifest, Mirror, Served, Stamp};
 
 pub(super) struct Version {
     pub manifest: Served,
@@ -21,8 +21,16 @@ pub(super) struct Version {
 
 /// Where the rows are.
 pub(super) enum Table {
-    Mapped { dataset: Box<Dataset>, key_folder: Option<PathBuf> },
+    Mapped { dataset: Box<Dataset>, source: Source },
     Remote(Arc<Shards>),
+}
+
+/// What it takes to open a mapped dataset's next version.
+#[derive(Clone)]
+pub(super) struct Source {
+    pub key_folder: Option<PathBuf>,
+    /// What keeps the folder up to date, if it is a copy of a published dataset.
+    pub mirror: Option<Arc<Mirror>>,
 }
 
 /// Names evaluation keys in the cache, so that none reach a table that they were not made for.
@@ -30,12 +38,12 @@ pub(super) type KeysName = (blake3::Hash, Id);
 
 impl Version {
     /// No query may reach it before [`Version::verify`].
-    pub fn mapped(dataset: Dataset, key_folder: Option<PathBuf>) -> Result<Self> {
-        let service = (dataset.service(key_folder.as_deref()))
+    pub fn mapped(dataset: Dataset, source: Source) -> Result<Self> {
+        let service = (dataset.service(source.key_folder.as_deref()))
             .with_context(|| format!("cannot serve {}", dataset.folder().display()))?;
         let shard = dataset.shard().map(|shard| [shard.index, shard.count]);
         let manifest = Served { shard, ..dataset.manifest().served(dataset.name()) };
-        Ok(Self::new(manifest, service, Table::Mapped { dataset: dataset.into(), key_folder }))
+        Ok(Self::new(manifest, service, Table::Mapped { dataset: dataset.into(), source }))
     }
 
     pub fn remote(manifest: Served, shards: Arc<Shards>) -> Result<Self> {
@@ -65,16 +73,22 @@ impl Version {
 
     /// While this stays the same there is no [`Version::successor`]. Without one, only asking tells.
     pub fn stamp(&self) -> Option<Stamp> {
-        Manifest::stamp(self.dataset()?.folder())
+        match &self.table {
+            Table::Mapped { dataset, source: Source { mirror: None, .. } } => {
+                Manifest::stamp(dataset.folder())
+            }
+            _ => None,
+        }
     }
 
     /// The version that has taken this one's place at its source, verified.
     pub fn successor(&self) -> Result<Option<Self>> {
         match &self.table {
-            Table::Mapped { dataset, key_folder } => {
+            Table::Mapped { dataset, source } => {
+                source.mirror.iter().try_for_each(|mirror| mirror.pull())?;
                 let Some(next) = dataset.successor()? else { return Ok(None) };
                 next.verify()?;
-                Self::mapped(next, key_folder.clone()).map(Some)
+                Self::mapped(next, source.clone()).map(Some)
             }
             Table::Remote(shards) => {
                 let manifest = shards.manifest(&self.manifest.name)?;

@@ -17,6 +17,7 @@ const SEPARATORS: [char; 3] = [':', ';', '\t'];
 const SAMPLE_LINES: usize = 200;
 
 #[derive(clap::Args, Default)]
+#[group(id = "credentials")]
 pub struct Options {
     /// The CSV column that holds the usernames [default: username, login, user or email]
     #[arg(long, value_name = "COLUMN")]

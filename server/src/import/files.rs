@@ -8,11 +8,12 @@ use anyhow::{Context, Result, bail, ensure};
 use unasked_core::protocol::normalize;
 use walkdir::{DirEntry, WalkDir};
 
-use super::source::{is_litter, unreadable};
+use super::source::{Inputs, is_litter, unreadable};
 use super::summary::{Lengths, Summary};
 use crate::dataset::KeyFile;
 
 #[derive(clap::Args, Default)]
+#[group(id = "files")]
 pub struct Options {
     /// Include files and folders whose names start with a dot
     #[arg(long)]
@@ -66,6 +67,22 @@ pub fn list(folder: &Path, options: &Options, summary: &mut Summary) -> Result<V
     summary.note_lengths(&lengths);
     summary.require_records(&folder.display())?;
     Ok(files)
+}
+
+/// The keys of a folder's files, or those that a file lists, one a line.
+pub fn keys(path: &Path, options: &Options, summary: &mut Summary) -> Result<Vec<String>> {
+    if path.is_dir() {
+        return Ok(list(path, options, summary)?.into_iter().map(|file| file.key).collect());
+    }
+    let (inputs, mut keys) = (Inputs::find(&[path.into()], summary)?, Vec::new());
+    for source in &inputs.sources {
+        inputs.lines(source)?.each_text(summary, |line| {
+            keys.push(line.strip_prefix("./").unwrap_or(line).into());
+            Ok(())
+        })?;
+    }
+    summary.form = "relative paths".into();
+    Ok(keys)
 }
 
 /// A dataset is public, so nothing goes in that its owner may not know to be in the folder.

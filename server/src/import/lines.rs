@@ -60,6 +60,22 @@ impl Lines {
         &self.name
     }
 
+    /// Gives each line that is not blank, as a record.
+    pub(super) fn each_text(
+        mut self,
+        summary: &mut Summary,
+        mut add: impl FnMut(&str) -> Result<()>,
+    ) -> Result<()> {
+        while let Some(line) = self.next()? {
+            let text = line.text(summary);
+            if !text.trim().is_empty() {
+                summary.read += 1;
+                add(&text)?;
+            }
+        }
+        Ok(())
+    }
+
     /// How many lines have been given out.
     pub(super) fn count(&self) -> u64 {
         self.number

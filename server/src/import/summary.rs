@@ -22,6 +22,10 @@ pub(crate) struct Summary {
     pub form: String,
     /// Anything else that the operator should check.
     pub warnings: Vec<String>,
+    /// The lines of a plain list of passwords, which are its ranks.
+    pub ranks: u64,
+    /// The name of a table's key column.
+    pub key_column: Option<String>,
 }
 
 /// How often each of a few things happened.

@@ -9,3 +9,4 @@ mod recipe;
 mod relay;
 mod server;
 mod support;
+mod updates;

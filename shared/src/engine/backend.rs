@@ -110,11 +110,13 @@ pub trait Blocks: Sync {
     /// A sheet's rows, table after table, read back from all the segments of a build.
     fn read_sheet(&self, setup: &Setup, segments: &[Segment], sheet: u64) -> Result<Vec<u8>>;
 
-    /// Writes one sheet's segments anew, under their old numbers, from rows in the order of
-    /// [`Blocks::read_sheet`]. Gives the parameters to publish, as a build does.
+    /// Writes those of a sheet's segments anew that differ with these rows, which are in the
+    /// order of [`Blocks::read_sheet`]. Gives the parameters to publish, as a build does; of
+    /// those of several sheets, the greatest serve all.
     fn rebuild_sheet(
         &self,
         setup: &Setup,
+        segments: &[Segment],
         sheet: u64,
         rows: &[u8],
         out: &dyn SegmentSink,

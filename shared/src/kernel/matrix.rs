@@ -9,6 +9,9 @@ pub(crate) const STRIP_COLUMNS: usize = 16;
 /// Rows in a tile.
 pub(crate) const TILE_ROWS: usize = 4;
 
+/// Enough rows at a time that each strip is met in runs of a kilobyte.
+const BAND_ROWS: usize = 64;
+
 pub(super) type Tile = [u8; STRIP_COLUMNS * TILE_ROWS];
 
 /// The stored size of a matrix.
@@ -18,8 +21,6 @@ pub(crate) fn bytes(height: usize, width: usize) -> usize {
 
 /// Stores a matrix in `out`, which has its [`bytes`]. `read_row` fills a row that starts zeroed.
 pub(crate) fn arrange(height: usize, out: &mut [u8], mut read_row: impl FnMut(usize, &mut [u8])) {
-    // Enough rows at a time that each strip is written in runs of a kilobyte.
-    const BAND_ROWS: usize = 64;
     let strip_tiles = height.div_ceil(TILE_ROWS);
     let width = out.len() / (strip_tiles * TILE_ROWS);
     let mut band = vec![0; BAND_ROWS * width];
@@ -37,6 +38,26 @@ pub(crate) fn arrange(height: usize, out: &mut [u8], mut read_row: impl FnMut(us
                 *tile = std::array::from_fn(|at| rows[at % TILE_ROWS][at / TILE_ROWS]);
             }
         }
+    }
+}
+
+/// Visits each row of a stored matrix, padding included.
+pub(crate) fn read_rows(height: usize, matrix: &[u8], mut visit: impl FnMut(usize, &[u8])) {
+    let strip_tiles = height.div_ceil(TILE_ROWS);
+    let width = matrix.len() / (strip_tiles * TILE_ROWS);
+    let mut band = vec![0; BAND_ROWS * width];
+    let tiles: &[Tile] = matrix.as_chunks().0;
+    for first in (0..height).step_by(BAND_ROWS) {
+        for (strip, tiles) in tiles.chunks_exact(strip_tiles).enumerate() {
+            let quads = band.chunks_exact_mut(TILE_ROWS * width);
+            for (tile, quad) in tiles[first / TILE_ROWS..].iter().zip(quads) {
+                for row in 0..TILE_ROWS {
+                    quad[row * width..].as_chunks_mut::<STRIP_COLUMNS>().0[strip] =
+                        std::array::from_fn(|column| tile[column * TILE_ROWS + row]);
+                }
+            }
+        }
+        (first..height).zip(band.chunks_exact(width)).for_each(|(row, bytes)| visit(row, bytes));
     }
 }
 

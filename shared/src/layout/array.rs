@@ -9,7 +9,7 @@ pub(super) const NAME: &str = "array";
 
 pub(super) struct Array {
     grid: Grid,
-    record_bytes: usize,
+    pub record_bytes: usize,
 }
 
 impl Array {

@@ -105,6 +105,12 @@ pub fn working_bytes(candidate: &LayoutSpec, records: u64) -> Result<u64> {
     Ok(parse(candidate)?.working_bytes(records))
 }
 
+/// The size of each record of an array.
+pub fn record_bytes(spec: &LayoutSpec) -> Result<usize> {
+    ErrorKind::InvalidInput.unless(spec.name == array::NAME, "the dataset is not an array")?;
+    Ok(array::Array::parse(&spec.params)?.record_bytes)
+}
+
 /// Builders lose keys that come out of order, so the order is checked and not trusted.
 struct InOrder<'a>(&'a dyn Records);
 

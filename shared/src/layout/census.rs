@@ -73,6 +73,17 @@ impl Census {
         }
     }
 
+    /// Whether these are keys of which only fingerprints are kept.
+    pub fn holds_fingerprints(&self) -> bool {
+        matches!(self.form, Form::Fingerprints | Form::Numbers)
+    }
+
+    /// The same, with so many percent more records of each size.
+    pub fn grown(&self, percent: u64) -> Self {
+        let grow = |(&size, &records): (&u32, &u64)| (size, records + records * percent / 100);
+        Self { form: self.form, sizes: self.sizes.iter().map(grow).collect() }
+    }
+
     fn add(&mut self, size: u32, records: u64) {
         if records > 0 {
             *self.sizes.entry(size).or_default() += records;

@@ -83,11 +83,15 @@ impl Grid {
     /// Writes the check of every row, the empty ones too.
     pub fn seal(&self, table: &mut [u8]) {
         use rayon::prelude::*;
-        table.par_chunks_exact_mut(self.row_bytes).enumerate().for_each(|(place, row)| {
-            let (head, body) = row.split_at_mut(CHECK_BYTES);
-            head.copy_from_slice(&check(place as u64, body));
-        });
+        let rows = table.par_chunks_exact_mut(self.row_bytes).enumerate();
+        rows.for_each(|(place, row)| seal_row(place as u64, row));
     }
+}
+
+#[cfg(feature = "server")]
+pub(super) fn seal_row(place: u64, row: &mut [u8]) {
+    let (head, body) = row.split_at_mut(CHECK_BYTES);
+    head.copy_from_slice(&check(place, body));
 }
 
 fn check(place: u64, body: &[u8]) -> [u8; CHECK_BYTES] {

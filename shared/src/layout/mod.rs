@@ -19,7 +19,11 @@ mod key;
 mod tests;
 
 #[cfg(feature = "server")]
-pub use build::{MemoryRecords, Records, Visit, build, candidates, fill, fit, working_bytes};
+pub(crate) use buckets::Editor;
+#[cfg(feature = "server")]
+pub use build::{
+    MemoryRecords, Records, Visit, build, candidates, fill, fit, record_bytes, working_bytes,
+};
 #[cfg(feature = "server")]
 pub use census::Census;
 #[cfg(feature = "server")]

@@ -43,7 +43,8 @@ impl Scheme {
         }
     }
 
-    pub(super) fn read_range(
+    /// Visits the hashes in a range's value, in order, each with its count or rank, or with 1.
+    pub fn read_range(
         &self,
         prefix: u32,
         value: &[u8],

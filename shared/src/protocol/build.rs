@@ -1,5 +1,6 @@
 //! Turns a layout's table into what a server stores and publishes.
 
+use super::signed::served_shape;
 use super::{Content, Descriptor, Plan, PlanOptions, plan, wire};
 use crate::batch::{BucketRows, Code, PerTable};
 use crate::engine::{Backend, SegmentSink, Setup, registry};
@@ -19,7 +20,7 @@ pub struct Published {
 }
 
 /// Preprocesses a table that `layout` describes, on the current rayon pool. The same arguments
-/// give the same result.
+/// give the same result. With [`PlanOptions::publisher`], the table has been signed already.
 pub fn build(
     content: Content,
     layout: &LayoutSpec,
@@ -27,7 +28,8 @@ pub fn build(
     options: &PlanOptions,
     out: &dyn SegmentSink,
 ) -> Result<Published> {
-    let rows = FlatRows { shape: layout::open(layout)?.shape(), bytes: table };
+    let shape = served_shape(layout::open(layout)?.shape(), options.publisher.is_some());
+    let rows = FlatRows { shape, bytes: table };
     ErrorKind::InvalidInput
         .unless(table.len() as u64 == rows.shape.bytes(), "the table is not its layout's size")?;
     let mut plan = plan(std::slice::from_ref(layout), options)?;
@@ -57,6 +59,7 @@ pub fn build(
         batching: plan.batching,
         rounds_per_request: plan.rounds_per_request,
         hint_digest: (!built.hint.is_empty()).then(|| wire::digest(&[&built.hint])),
+        publisher: options.publisher,
     };
     plan.params = built.params;
     // By way of the bytes, so that nothing is published that a client would refuse.

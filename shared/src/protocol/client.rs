@@ -9,7 +9,7 @@ use super::descriptor::Checked;
 use super::exchange::{Exchange, Wanted};
 use super::text::{self, Case};
 use super::wire::{self, Kind, NO_KEYS};
-use super::{Content, Descriptor, Id, Lookup, Unicode};
+use super::{Content, Descriptor, Id, Lookup, PublisherKey, Unicode, signed};
 use crate::engine::{Prepared, Querier, Work};
 use crate::layout;
 use crate::math::Rng;
@@ -25,17 +25,27 @@ pub const STALE_RETRIES: u32 = 3;
 
 /// What a client is willing to do.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct ClientOptions {
     /// Engines to accept beside those that are allowed by default.
     pub allow_engines: Vec<String>,
     /// The tables by which text becomes a key.
     pub unicode: Unicode,
+    /// Accepts only rows that are signed with this key.
+    pub publisher: Option<PublisherKey>,
+}
+
+impl ClientOptions {
+    /// The defaults, on a platform with Unicode tables of its own.
+    pub fn new(unicode: Unicode) -> Self {
+        Self { allow_engines: Vec::new(), unicode, publisher: None }
+    }
 }
 
 #[cfg(feature = "unicode")]
 impl Default for ClientOptions {
     fn default() -> Self {
-        Self { allow_engines: Vec::new(), unicode: Unicode::BUILT_IN }
+        Self::new(Unicode::BUILT_IN)
     }
 }
 
@@ -68,6 +78,7 @@ impl Client {
     pub fn new(descriptor: &[u8], options: &ClientOptions) -> Result<Self> {
         let (id, descriptor) = (wire::digest(&[descriptor]), Descriptor::from_bytes(descriptor)?);
         descriptor.allowed_engine(&options.allow_engines)?;
+        signed::check_pin(&descriptor, options.publisher)?;
         Ok(Self(Arc::new(Session {
             dataset: Checked::new(descriptor, id)?,
             unicode: options.unicode,

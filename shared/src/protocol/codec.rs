@@ -75,11 +75,12 @@ impl Reader<'_> {
     }
 }
 
-#[cfg(feature = "server")]
+/// Servers write descriptors, and a check of signatures writes a part of one again.
+#[cfg(feature = "signed")]
 #[derive(Default)]
 pub(super) struct Writer(pub Vec<u8>);
 
-#[cfg(feature = "server")]
+#[cfg(feature = "signed")]
 impl Writer {
     pub fn array(&mut self, bytes: &[u8]) -> &mut Self {
         self.0.extend_from_slice(bytes);

@@ -2,7 +2,7 @@
 
 use super::Id;
 use super::codec::Reader;
-#[cfg(feature = "server")]
+#[cfg(feature = "signed")]
 use super::codec::Writer;
 use crate::password::Scheme;
 use crate::{ErrorKind, Result};
@@ -119,7 +119,7 @@ impl Content {
         })
     }
 
-    #[cfg(feature = "server")]
+    #[cfg(feature = "signed")]
     pub(super) fn write<'a>(&self, to: &'a mut Writer) -> &'a mut Writer {
         match self {
             Self::Passwords(scheme) => to.number(0u8).params(&scheme.to_params()),
@@ -145,7 +145,7 @@ impl Protection {
         Ok(Self { key_id, slow_hash })
     }
 
-    #[cfg(feature = "server")]
+    #[cfg(feature = "signed")]
     fn write(self, to: &mut Writer) -> &mut Writer {
         to.array(&self.key_id)
             .optional(self.slow_hash, |cost, to| to.number(cost.memory_kib).number(cost.passes))

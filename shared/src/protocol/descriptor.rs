@@ -2,11 +2,11 @@
 
 use super::codec::Reader;
 use super::wire::{self, FORMAT};
-use super::{Content, Id};
+use super::{Content, Id, PublisherKey, signed};
 use crate::batch::{Batching, PerTable};
 use crate::engine::registry::{self, Listing};
 use crate::engine::{Engine, Setup, Sizes};
-use crate::layout::{self, Layout, LayoutSpec};
+use crate::layout::{Layout, LayoutSpec};
 use crate::table::Params;
 use crate::{ErrorKind, Result};
 
@@ -24,6 +24,7 @@ pub struct Descriptor {
     pub(super) batching: Batching,
     pub(super) rounds_per_request: u32,
     pub(super) hint_digest: Option<Id>,
+    pub(super) publisher: Option<PublisherKey>,
 }
 
 impl Descriptor {
@@ -48,6 +49,7 @@ impl Descriptor {
             },
             rounds_per_request: from.at_most(MAX_ROUNDS.into())?,
             hint_digest: from.optional(Reader::array)?,
+            publisher: from.optional(Reader::array)?,
         };
         from.end().map(|()| descriptor)
     }
@@ -62,6 +64,7 @@ impl Descriptor {
         to.name(&self.engine).params(&self.params).array(&self.seed);
         to.number(keys).number(buckets).number(fetches).number(per_table);
         to.number(self.rounds_per_request).optional(self.hint_digest, |id, to| to.array(&id));
+        to.optional(self.publisher, |key, to| to.array(&key));
         to.0
     }
 
@@ -88,6 +91,11 @@ impl Descriptor {
     /// Names the hint, on an engine that has one. A cached hint stays good while this does.
     pub fn hint_digest(&self) -> Option<Id> {
         self.hint_digest
+    }
+
+    /// The key that its rows claim to be signed with. Only a key known beforehand proves anything.
+    pub fn publisher(&self) -> Option<PublisherKey> {
+        self.publisher
     }
 
     /// The bodies of the smallest lookup, with their frames.
@@ -132,7 +140,7 @@ pub(super) struct Checked {
 impl Checked {
     /// Allocates nothing that grows with the sizes that the descriptor claims.
     pub fn new(descriptor: Descriptor, id: Id) -> Result<Self> {
-        let layout = layout::open(&descriptor.layout)?;
+        let layout = signed::open_layout(&descriptor)?;
         let shape = descriptor.batching.shape(layout.shape(), layout.fetches_per_key())?;
         let setup = Setup { shape, params: descriptor.params.clone(), seed: descriptor.seed };
         let mut checked = Self { descriptor, id, layout, setup, sizes: Sizes::default() };

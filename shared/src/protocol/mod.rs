@@ -4,6 +4,8 @@
 //! needs only the dataset's [`Descriptor`]. It starts a [`Lookup`], which says what to send and
 //! takes the replies. `examples/messaging.rs` goes the whole way.
 
+#[cfg(feature = "server")]
+mod amend;
 mod audit;
 #[cfg(feature = "server")]
 mod build;
@@ -15,11 +17,14 @@ mod exchange;
 mod lookup;
 #[cfg(feature = "server")]
 mod planner;
+#[cfg(feature = "server")]
+mod publisher;
 mod rounds;
 #[cfg(feature = "server")]
 mod service;
 #[cfg(feature = "server")]
 mod shard;
+mod signed;
 #[cfg(all(test, feature = "server", feature = "oprf", feature = "unicode"))]
 mod tests;
 pub(crate) mod text;
@@ -27,6 +32,8 @@ pub(crate) mod text;
 mod unlock;
 mod wire;
 
+#[cfg(feature = "server")]
+pub use amend::{Amendable, Revise};
 pub use audit::reused_with;
 #[cfg(feature = "server")]
 pub use build::{Published, build};
@@ -37,7 +44,10 @@ pub use lookup::Lookup;
 #[cfg(feature = "server")]
 pub use planner::{Plan, PlanOptions, plan};
 #[cfg(feature = "server")]
+pub use publisher::Publisher;
+#[cfg(feature = "server")]
 pub use service::{Admitted, Service};
+pub use signed::PublisherKey;
 pub use text::Unicode;
 #[cfg(feature = "unicode")]
 pub use text::{normalize, normalize_username, text_key};

@@ -3,15 +3,17 @@
 use std::collections::HashMap;
 
 use super::descriptor::{MAX_ROUNDS, within_limits};
-use super::wire;
+use super::signed::served_shape;
+use super::{PublisherKey, wire};
 use crate::batch::{self, Batching, PerTable};
 use crate::engine::{Backend, Cost, Goal, Offer, registry};
 use crate::layout::{self, LayoutSpec};
 use crate::table::{Params, Shape};
 use crate::{Error, ErrorKind, Result};
 
-/// What an operator may choose. The planner settles the rest.
+/// What an operator may choose. The planner settles the rest. Start from the default.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct PlanOptions {
     /// The engine, if not the default.
     pub engine: Option<String>,
@@ -23,6 +25,8 @@ pub struct PlanOptions {
     pub batch: Option<u32>,
     /// A researcher's settings for the engine, by name.
     pub settings: Vec<(String, u64)>,
+    /// The key that signs every row, if any does.
+    pub publisher: Option<PublisherKey>,
 }
 
 /// The cheapest way to serve some data.
@@ -56,8 +60,11 @@ pub fn plan(candidates: &[LayoutSpec], options: &PlanOptions) -> Result<Plan> {
     let mut tables = Vec::new();
     for (candidate, spec) in candidates.iter().enumerate().filter(|(_, spec)| wanted(spec)) {
         let layout = layout::open(spec)?;
-        tables.push((layout.shape(), layout.fetches_per_key()));
-        planner.consider(candidate, &spec.name, layout.shape(), layout.fetches_per_key())?;
+        let table = served_shape(layout.shape(), options.publisher.is_some());
+        tables.push((table, layout.fetches_per_key()));
+        if table.span == 1 || options.publisher.is_none() {
+            planner.consider(candidate, &spec.name, table, layout.fetches_per_key())?;
+        }
     }
     planner.best.take().ok_or_else(|| planner.explain(candidates, &tables))
 }
@@ -162,7 +169,9 @@ impl<'a> Planner<'a> {
                 .last()
                 .is_some_and(|way| way.shape(table, per_key).is_ok())
         };
-        refusal(if sums && keys > 1 {
+        refusal(if sums && self.options.publisher.is_some() {
+            format!("the {layout} layout sums rows, so they cannot be signed; choose another")
+        } else if sums && keys > 1 {
             format!(
                 "the {layout} layout cannot be batched: it sums several rows in one fetch, and a \
                  batch code scatters rows over different buckets; choose another layout"

@@ -1,6 +1,6 @@
 // The real client: which dataset, which module, which thread, and what to do when the dataset changes.
 import type { Call } from "./call.js";
-import { Catalog, type Choice, type Manifest } from "./catalog.js";
+import { Catalog, type Choice, fromHex, type Manifest } from "./catalog.js";
 import { Machine } from "./compute/machine.js";
 import { isModuleName, type ModuleName } from "./compute/modules.js";
 import { UnaskedError } from "./errors.js";
@@ -21,8 +21,16 @@ interface Slot {
   calls: number;
 }
 
+/** Empty when no key is pinned. */
+function pinnedKey(text: string | undefined): Uint8Array {
+  if (text === undefined) return new Uint8Array();
+  if (!/^[0-9a-f]{64}$/i.test(text)) throw new UnaskedError("invalid-input", "publisherKey has 64 hexadecimal digits");
+  return fromHex(text);
+}
+
 class Connection implements Source {
   readonly #options: ClientOptions;
+  readonly #publisher: Uint8Array;
   readonly #transport: Transport;
   readonly #catalog: Catalog;
   readonly #slots = new Map<string, Slot>();
@@ -30,6 +38,7 @@ class Connection implements Source {
 
   constructor(options: ClientOptions) {
     this.#options = options;
+    this.#publisher = pinnedKey(options.publisherKey);
     this.#transport = new Transport(options);
     this.#catalog = new Catalog(this.#transport);
   }
@@ -90,10 +99,10 @@ class Connection implements Source {
       this.#catalog.find(choice, call),
       this.#machine(false).load("packed", call),
     ]);
-    const module = await base.call(call, "moduleFor", manifest.descriptor, allowed);
+    const module = await base.call(call, "moduleFor", manifest.descriptor, allowed, this.#publisher.length > 0);
     if (!isModuleName(module)) throw new UnaskedError("unsupported", "the WebAssembly files are from another release");
     const isBatched = async () => {
-      const client = await base.construct(call, "Client", manifest.descriptor, allowed);
+      const client = await base.construct(call, "Client", manifest.descriptor, allowed, this.#publisher);
       return (await client.call(call, "batchKeys").finally(() => client.free())) > 1;
     };
     const slow = this.#options.worker === undefined && (many || module !== "packed" || (await isBatched()));
@@ -119,7 +128,7 @@ class Connection implements Source {
     const bindings = await machine.load(module as Exclude<ModuleName, "vault">, call);
     return new Session(
       manifest,
-      await bindings.construct(call, "Client", manifest.descriptor, allowed),
+      await bindings.construct(call, "Client", manifest.descriptor, allowed, this.#publisher),
       this.#transport,
     );
   }

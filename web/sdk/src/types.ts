@@ -33,6 +33,8 @@ export interface ClientOptions {
   wasmUrl?: WasmLocation;
   /** Engines to accept beside `packed`, `simple` and `frodo`. */
   allowEngines?: readonly EngineName[];
+  /** The key that `unasked build --sign-key` printed. Answers that it has not signed are then errors. */
+  publisherKey?: string;
   /** Called after each answered query, with its bytes and times. */
   onLookup?: (lookup: Lookup) => void;
 }

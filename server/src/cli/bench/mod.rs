@@ -8,7 +8,6 @@ mod table;
 use anyhow::{Context, Result, ensure};
 use unasked_core::kernel::Kernel;
 use unasked_core::layout::MAX_VALUE_BYTES;
-use unasked_core::protocol::PlanOptions;
 
 use self::memory::PlainRead;
 use self::report::Report;
@@ -66,7 +65,8 @@ pub fn run(args: Args) -> Result<()> {
         record_bytes.with_context(|| format!("--record-bytes is at most {limit}"))?;
     let records = args.records.unwrap_or(args.size / args.record_bytes);
     ensure!(records > 0, "--size is less than one record of {record_bytes} bytes");
-    let options = PlanOptions { settings: args.settings, ..args.choices.plan_options() };
+    let mut options = args.choices.plan_options();
+    options.settings = args.settings;
     let keywords = args.keywords || options.layout.as_ref().is_some_and(|name| name != "array");
 
     let size = format::bytes(records.saturating_mul(args.record_bytes));

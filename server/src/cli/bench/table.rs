@@ -87,8 +87,8 @@ impl Table {
     }
 
     pub fn client(&self) -> Result<Client> {
-        let options =
-            ClientOptions { allow_engines: vec![self.plan.engine.into()], ..Default::default() };
+        let mut options = ClientOptions::default();
+        options.allow_engines.push(self.plan.engine.into());
         Ok(Client::new(&self.service.descriptor().to_bytes(), &options)?)
     }
 

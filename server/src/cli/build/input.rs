@@ -132,6 +132,21 @@ impl<F: clap::Args> Input<F> {
         }
     }
 
+    pub fn is_protected(&self) -> bool {
+        match self {
+            Self::Table { protect, .. } | Self::Files { protect, .. } => protect.protect,
+            Self::Credentials { .. } => true,
+            Self::Passwords { .. } | Self::Array { .. } => false,
+        }
+    }
+
+    /// What an update must know to read a table as this build did.
+    pub fn remembered(&self, summary: &Summary) -> Option<table::Remembered> {
+        let Self::Table { options, .. } = self else { return None };
+        let key_column = summary.key_column.clone().unwrap_or_default();
+        Some(table::Remembered { options: options.clone(), key_column })
+    }
+
     pub fn read(&self, job: &Job) -> Result<(Read, Summary)> {
         let mut summary = Summary::default();
         let read = match self {

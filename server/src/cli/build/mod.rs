@@ -9,18 +9,17 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
-use serde_json::Map;
-use unasked_core::engine::Goal;
-use unasked_core::protocol::PlanOptions;
+use unasked_core::protocol::{Descriptor, PlanOptions, Publisher};
 use unasked_core::{batch, layout};
 
 pub use self::input::{Input, Job, parse_record_bytes};
 pub use self::report::say_remarks;
 use super::progress::Progress;
 use super::remote::engine_names;
+use super::say;
 use super::threads::Threads;
-use crate::dataset::Writer;
 use crate::dataset::build::{self, Recipe};
+use crate::dataset::{self, Notes, Optimize, Writer, sign_key};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,6 +35,12 @@ struct Flags {
     out: PathBuf,
     #[command(flatten)]
     choices: Choices,
+    /// Sign every row with the key in this file, which is made if it is not there
+    #[arg(long, value_name = "FILE", env = "UNASKED_SIGN_KEY")]
+    sign_key: Option<PathBuf>,
+    /// Save disk by keeping no copy of the records for `unasked update`
+    #[arg(long)]
+    no_ledger: bool,
     #[command(flatten)]
     threads: Threads,
 }
@@ -58,44 +63,67 @@ pub struct Choices {
     batch: Option<u32>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Optimize {
-    /// Bytes on the wire
-    Bytes,
-    /// The server's time
-    Time,
-}
-
 impl Choices {
-    pub fn plan_options(&self) -> PlanOptions {
-        let goal = match self.optimize {
-            None => Goal::Balanced,
-            Some(Optimize::Bytes) => Goal::Bytes,
-            Some(Optimize::Time) => Goal::Time,
-        };
+    fn to_notes(&self) -> dataset::Choices {
         let (engine, layout) = (self.engine.clone(), self.layout.clone());
-        PlanOptions { engine, layout, goal, batch: self.batch, ..PlanOptions::default() }
+        dataset::Choices { engine, layout, optimize: self.optimize, batch: self.batch }
+    }
+
+    pub fn plan_options(&self) -> PlanOptions {
+        self.to_notes().plan_options()
     }
 }
 
 pub fn run(Args { input }: Args) -> Result<()> {
     let start = Instant::now();
-    let Flags { out, choices, threads } = input.flags();
+    let Flags { out, choices, sign_key, no_ledger, threads } = input.flags();
     threads.start()?;
     input.paths().iter().try_for_each(|path| check_apart(path, out))?;
+    ensure!(
+        sign_key.is_none() || !input.is_protected(),
+        "a dataset with an OPRF key cannot be signed: its host could still hide any record"
+    );
     let writer = Writer::begin(out)?;
+    let publisher = publisher(sign_key.as_deref(), out, &writer)?;
     let (progress, options) = (Progress::new(), choices.plan_options());
     let scratch = writer.scratch();
     let job = Job { scratch: &scratch, out: Some(out), options: &options, progress: &progress };
     let (read, summary) = input.read(&job)?;
     say_remarks(&summary, read.staged.merged(), &progress);
 
-    let (content, oprf_key_id) = (read.content, read.oprf_key_id);
-    let recipe = Recipe { content, options, details: Map::new(), oprf_key_id };
+    let columns = serde_json::to_value(input.remembered(&summary))?;
+    let recipe = Recipe {
+        content: read.content,
+        notes: Notes { choices: choices.to_notes(), ranks: summary.ranks, columns, crowding: None },
+        oprf_key_id: read.oprf_key_id,
+        publisher,
+        ledger: !no_ledger,
+        earlier_layout: None,
+    };
     let show = |stage, done, total| progress.show(stage, done, total);
     let report = build::store(writer, read.staged, recipe, &show)?;
     drop(progress);
     report::print(out, &report, start.elapsed())
+}
+
+/// Clients that pin a key lose a dataset that is no longer signed with it. So a key is made only
+/// for a dataset that has had none, and any other change is pointed out.
+fn publisher(file: Option<&Path>, out: &Path, writer: &Writer) -> Result<Option<Publisher>> {
+    let current =
+        writer.current().map(|current| Descriptor::from_bytes(&current.contents.descriptor));
+    let pinned = current.and_then(|descriptor| descriptor.ok()?.publisher());
+    let publisher = match file {
+        Some(file) if pinned.is_none() && !file.exists() => {
+            let publisher = sign_key::create(file, out)?;
+            say(format!("Made the signing key {}. Keep it from the servers.", file.display()));
+            Some(publisher)
+        }
+        _ => file.map(sign_key::read).transpose()?,
+    };
+    if pinned.is_some() && pinned != publisher.as_ref().map(Publisher::key) {
+        say("warning: clients that pin the key of the version before will refuse this one");
+    }
+    Ok(publisher)
 }
 
 /// A dataset inside its own input would be read as input by the next build.

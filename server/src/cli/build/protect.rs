@@ -23,7 +23,7 @@ const WAITING_BYTES: usize = 32 << 20;
 pub struct ProtectFlags {
     /// Seal the values, so that a client can read only those whose keys it knows
     #[arg(long)]
-    protect: bool,
+    pub protect: bool,
     #[command(flatten)]
     key: KeyFlags,
 }

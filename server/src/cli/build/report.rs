@@ -68,6 +68,9 @@ pub(super) fn print(
         _ => format!(", after a hint of {}", bytes(hint)),
     };
     writeln!(out, "{lookup} sends {} and receives {}{first}.", bytes(query), bytes(answer))?;
+    if let Some(key) = manifest.contents.details.get("publisher_key").and_then(|key| key.as_str()) {
+        writeln!(out, "Clients pin it with --publisher-key, or publisherKey: {key}")?;
+    }
     if registry::listing(plan.engine).is_some_and(|listing| !listing.allowed_by_default) {
         writeln!(out, "Clients must allow it: --allow-engine {}, or allowEngines.", plan.engine)?;
     }

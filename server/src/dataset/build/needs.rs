@@ -29,19 +29,22 @@ pub struct Needs {
 impl Needs {
     /// For records that have yet to be read, of which this is an estimate.
     pub fn of(census: &Census, options: &PlanOptions) -> Result<Self> {
-        let (plan, candidate) = super::plan(census, options)?;
+        let (plan, candidate) = super::plan(&super::with_headroom(census, true), options)?;
         let entry_bytes = if census.bytes() == 0 { 24 } else { 48 };
         let staged_bytes = census.bytes() + entry_bytes * census.records();
-        Self::of_plan(&plan, &candidate, census.records(), staged_bytes)
+        // Whether a ledger fits is checked later, since the operator may do without one.
+        Self::of_plan(&plan, &candidate, census, staged_bytes, false)
     }
 
     pub(super) fn of_plan(
         plan: &Plan,
         candidate: &LayoutSpec,
-        records: u64,
+        census: &Census,
         staged_bytes: u64,
+        ledger: bool,
     ) -> Result<Self> {
-        let table_bytes = layout::open(candidate)?.shape().bytes();
+        let (records, table_bytes) = (census.records(), super::table_bytes(candidate)?);
+        let ledger_bytes = if ledger { census.bytes() + 36 * records } else { 0 };
         let dataset_bytes = plan.cost.memory_bytes + plan.cost.sizes.hint;
         // Growing vectors hold up to twice what is in them.
         let sorting = (2 * HELD_BYTES as u64).max(staged_bytes / PARTS as u64);
@@ -50,7 +53,7 @@ impl Needs {
         let preprocessing = (threads * ENGINE_BYTES).min(4 * dataset_bytes) + plan.cost.sizes.hint;
         Ok(Self {
             // The staged records are gone before the first segment is written.
-            disk_bytes: table_bytes + staged_bytes.max(dataset_bytes),
+            disk_bytes: table_bytes + ledger_bytes + staged_bytes.max(dataset_bytes),
             memory_bytes: table_bytes.min(TABLE_IN_MEMORY) + filling.max(preprocessing),
             dataset_bytes,
         })

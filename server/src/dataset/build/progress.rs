@@ -20,6 +20,10 @@ pub enum Stage {
     Fitting,
     /// Writing the table.
     Filling,
+    /// Signing its rows.
+    Signing,
+    /// Writing the ledger.
+    Recording,
     /// The engine's work, from the table to segments.
     Preprocessing,
 }
@@ -30,6 +34,8 @@ impl fmt::Display for Stage {
             Self::Sorting => "sorting",
             Self::Fitting => "sizing the table",
             Self::Filling => "filling the table",
+            Self::Signing => "signing",
+            Self::Recording => "writing the ledger",
             Self::Preprocessing => "preprocessing",
         })
     }

@@ -8,6 +8,7 @@ use unasked_core::layout::{KeyHash, MAX_NUMBER};
 use unasked_core::password::{Digest, HashKind, Measure, Scheme};
 
 use super::*;
+use crate::dataset::Choices;
 
 const QUIET: Progress = &|_, _, _| {};
 /// So little that a few thousand entries go to disk several times.
@@ -130,11 +131,14 @@ fn build(
     let mut passwords = Passwords::new(&writer.scratch(), false);
     lines.for_each(|line| passwords.add(&digest(line), line).unwrap());
     let (staged, scheme) = passwords.finish(Measure::Count, None, progress)?;
+    let choices = Choices { layout: layout.map(Into::into), ..Choices::default() };
     let recipe = Recipe {
         content: Content::Passwords(scheme),
-        options: PlanOptions { layout: layout.map(Into::into), ..PlanOptions::default() },
-        details: Map::new(),
+        notes: Notes { choices, ..Notes::default() },
         oprf_key_id: None,
+        publisher: None,
+        ledger: true,
+        earlier_layout: None,
     };
     Ok(store(writer, staged, recipe, progress)?.manifest)
 }
@@ -151,7 +155,10 @@ fn builds_repeat_and_a_failed_one_changes_nothing() {
     let first = build(&folder, 1..=300, None, &note).unwrap();
     let mut stages = stages.into_inner().unwrap();
     stages.dedup();
-    assert_eq!(stages, [Stage::Sorting, Stage::Fitting, Stage::Filling, Stage::Preprocessing]);
+    assert_eq!(
+        stages,
+        [Stage::Sorting, Stage::Fitting, Stage::Filling, Stage::Recording, Stage::Preprocessing]
+    );
     assert_eq!((first.contents.records, &*first.contents.layout), (300, "buckets"));
 
     let error = build(&folder, 1..=9, Some("array"), QUIET).unwrap_err();
@@ -171,7 +178,7 @@ fn all_of_pwned_passwords_is_planned_within_its_budget() {
     let options = PlanOptions::default();
     let two_threads = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
     let needs = two_threads.install(|| Needs::of(&census, &options)).unwrap();
-    let sizes = plan(&census, &options).unwrap().0.cost.sizes;
+    let sizes = plan(&with_headroom(&census, true), &options).unwrap().0.cost.sizes;
     assert!(needs.dataset_bytes <= 14_000_000_000 && needs.memory_bytes <= 2 << 30, "{needs:?}");
     assert!(sizes.query + sizes.answer <= 150 << 10, "{sizes:?}");
 

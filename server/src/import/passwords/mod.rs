@@ -228,6 +228,7 @@ impl<F: FnMut(Corpus, &Digest, u64) -> Result<()>> Reader<'_, F> {
         let (corpus, _) = self.first.expect("a record was kept");
         self.summary.warnings.extend(self.coverage.gap());
         self.summary.form = corpus.describe();
+        self.summary.ranks = self.lines_before;
         Ok(corpus)
     }
 }

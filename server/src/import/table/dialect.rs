@@ -37,7 +37,7 @@ pub(super) struct Reading {
     pub rows: Vec<Row>,
     /// A row above the header that could have been the header itself.
     pub doubtful_title: Option<u64>,
-    has_names: bool,
+    pub has_names: bool,
 }
 
 impl Dialect {

@@ -9,6 +9,7 @@ use std::borrow::Cow;
 use std::fmt::Display;
 
 use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use unasked_core::protocol::{ValueForm, normalize};
 use unasked_core::vault::delimited::same_name;
@@ -19,7 +20,8 @@ use repeats::{Duplicates, Repeats};
 use super::source::Inputs;
 use super::summary::{Lengths, Summary};
 
-#[derive(clap::Args, Default)]
+#[derive(Clone, Default, clap::Args, Serialize, Deserialize)]
+#[group(id = "table")]
 pub struct Options {
     /// The column that holds the keys, by name or number [default: the first]
     #[arg(long, value_name = "COLUMN")]
@@ -38,6 +40,65 @@ pub struct Options {
     pub no_header: bool,
 }
 
+/// How a table was read, which its updates follow.
+#[derive(Serialize, Deserialize)]
+pub struct Remembered {
+    #[serde(flatten)]
+    pub options: Options,
+    pub key_column: String,
+}
+
+impl Options {
+    /// These options, and those of an earlier reading where they are silent.
+    pub fn or(self, earlier: Self) -> Self {
+        Self {
+            key: self.key.or(earlier.key),
+            values: if self.values.is_empty() { earlier.values } else { self.values },
+            fold_case: earlier.fold_case,
+            duplicates: self.duplicates.or(earlier.duplicates),
+            no_header: self.no_header || earlier.no_header,
+        }
+    }
+}
+
+/// Gives the keys of tables that have the key's column, and each line of any other file.
+pub fn read_keys(
+    inputs: &Inputs,
+    Remembered { options, key_column }: &Remembered,
+    dialect: &Dialect,
+    summary: &mut Summary,
+    mut add: impl FnMut(&str) -> Result<()>,
+) -> Result<()> {
+    let options = Options { duplicates: Some(Duplicates::First), ..options.clone() };
+    let key = Some(key_column.clone());
+    let keys_only = Options { values: vec![key_column.clone()], key, ..options.clone() };
+    for source in &inputs.sources {
+        let mut lines = inputs.lines(source)?;
+        let sample = lines.sample()?;
+        let has_header =
+            || dialect.guess(&sample, &[key_column], true).is_some_and(|r| r.has_names);
+        let mut add_key = |key: &str, _: &[u8]| add(key);
+        if json::is_json(source, &sample) {
+            json::read(
+                source,
+                lines,
+                &sample,
+                &mut Table::new(&options, dialect, summary, &mut add_key),
+            )?;
+        } else if options.no_header || has_header() {
+            sheet::read(
+                lines,
+                &sample,
+                &mut Table::new(&keys_only, dialect, summary, &mut add_key),
+            )?;
+        } else {
+            lines.each_text(summary, &mut add)?;
+        }
+    }
+    summary.form = "keys".into();
+    Ok(())
+}
+
 /// Gives each distinct key, normalised, with its value. Returns how the values are written.
 pub fn read(
     inputs: &Inputs,
@@ -46,16 +107,7 @@ pub fn read(
     summary: &mut Summary,
     mut add: impl FnMut(&str, &[u8]) -> Result<()>,
 ) -> Result<ValueForm> {
-    let mut table = Table {
-        options,
-        dialect,
-        summary,
-        columns: None,
-        files: Vec::new(),
-        repeats: Repeats::default(),
-        lengths: Lengths::default(),
-        out: &mut add,
-    };
+    let mut table = Table::new(options, dialect, summary, &mut add);
     for source in &inputs.sources {
         let mut lines = inputs.lines(source)?;
         let sample = lines.sample()?;
@@ -109,7 +161,17 @@ struct Origin {
     item: u64,
 }
 
-impl Table<'_> {
+impl<'a> Table<'a> {
+    fn new(
+        options: &'a Options,
+        dialect: &'a Dialect,
+        summary: &'a mut Summary,
+        out: &'a mut dyn FnMut(&str, &[u8]) -> Result<()>,
+    ) -> Self {
+        let (columns, files, repeats, lengths) = Default::default();
+        Self { options, dialect, summary, columns, files, repeats, lengths, out }
+    }
+
     fn name_file(&mut self, name: &str) -> u32 {
         self.files.push(name.into());
         self.files.len() as u32 - 1
@@ -235,6 +297,7 @@ impl Table<'_> {
         if let Some(Columns { key, values, .. }) = &self.columns {
             let values = if values.is_empty() { "none".into() } else { quoted(values) };
             self.summary.form = format!("key {key:?}, value {values}");
+            self.summary.key_column = Some(key.clone());
         }
         Ok(match (objects, lists) {
             (false, false) => ValueForm::Text,

@@ -8,7 +8,8 @@ use anyhow::{Result, bail};
 use super::Origin;
 use crate::import::summary::Summary;
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Duplicates {
     /// The earliest
     First,

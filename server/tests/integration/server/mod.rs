@@ -3,6 +3,7 @@
 mod access;
 mod keys;
 mod load;
+mod published;
 mod remote;
 mod routes;
 mod shards;

@@ -264,7 +264,7 @@ fn a_sheet_reads_back_and_rebuilds_alone() {
     rows[29 * 300] ^= 1;
     table.bytes[69 * 300] ^= 1;
     let sink = MemorySink::default();
-    Packed.rebuild_sheet(&table.setup, 1, &rows, &sink).unwrap();
+    Packed.rebuild_sheet(&table.setup, &table.segments, 1, &rows, &sink).unwrap();
     table.segments.splice(2.., sink.into_segments());
     table.answerer = Packed.open(&table.setup, table.segments.clone()).unwrap();
     table.check_edges();

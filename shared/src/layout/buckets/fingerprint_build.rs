@@ -11,7 +11,8 @@ use crate::layout::grid::{CHECK_BYTES, Grid};
 use crate::layout::{Census, LayoutSpec, MAX_NUMBER};
 
 /// The most often that a key which is not there may be found, averaged over the rows.
-const FALSE_POSITIVES: f64 = 1.0 / (1u64 << 32) as f64;
+pub(super) const FALSE_POSITIVE_BITS: u32 = 32;
+const FALSE_POSITIVES: f64 = 1.0 / (1u64 << FALSE_POSITIVE_BITS) as f64;
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -32,7 +33,7 @@ pub(in crate::layout) fn candidates(census: &Census) -> Vec<LayoutSpec> {
 
 /// The widest fingerprints that fit beside the numbers, unless they are so narrow that most salts
 /// would make two of them equal.
-fn width(row_bytes: usize, entries: u64, number_bits: u64) -> Option<u32> {
+pub(super) fn width(row_bytes: usize, entries: u64, number_bits: u64) -> Option<u32> {
     let header = COUNT_BITS + WIDTH_BITS + SALT_BITS;
     let room = 8 * (row_bytes - CHECK_BYTES) as u64 - u64::from(header);
     let high = high_bits(entries);
@@ -124,14 +125,8 @@ impl Fingerprints {
                 entries.clear();
             }
             row = home;
-            let number = match (self.order, value.try_into().map(u64::from_le_bytes)) {
-                (None, _) if value.is_empty() => 0,
-                (Some(order), Ok(number @ 1..=MAX_NUMBER)) => {
-                    bits += u64::from(number_bits(number, order));
-                    number
-                }
-                _ => return Err(misfit()),
-            };
+            let number = self.number(value)?;
+            bits += self.bits_of(number);
             entries.push(Entry { tag: key.tag(), number });
             Ok(())
         })?;
@@ -147,13 +142,32 @@ impl Fingerprints {
             sorted.sort_unstable_by_key(|entry| entry.0);
             sorted.windows(2).all(|pair| pair[0].0 != pair[1].0 || pair[0].1 == pair[1].1)
         });
+        self.write(&sorted, width, salt.ok_or_else(misfit)?, out);
+        Ok(())
+    }
+
+    /// The number that a record's value stands for.
+    pub fn number(&self, value: &[u8]) -> Result<u64> {
+        match (self.order, value.try_into().map(u64::from_le_bytes)) {
+            (None, _) if value.is_empty() => Ok(0),
+            (Some(_), Ok(number @ 1..=MAX_NUMBER)) => Ok(number),
+            _ => Err(misfit()),
+        }
+    }
+
+    pub fn bits_of(&self, number: u64) -> u64 {
+        self.order.map_or(0, |order| number_bits(number, order).into())
+    }
+
+    /// Writes a row's body from its fingerprints, in order, and their numbers.
+    pub fn write(&self, sorted: &[(u64, u64)], width: u32, salt: u64, out: &mut Vec<u8>) {
         let mut bits = Writer::new(out);
-        bits.put(entries.len() as u64, COUNT_BITS);
+        bits.put(sorted.len() as u64, COUNT_BITS);
         bits.put(width.into(), WIDTH_BITS);
-        bits.put(salt.ok_or_else(misfit)?, SALT_BITS);
-        let low_bits = width - high_bits(entries.len() as u64);
+        bits.put(salt, SALT_BITS);
+        let low_bits = width - high_bits(sorted.len() as u64);
         let mut high = 0;
-        for (fingerprint, number) in sorted {
+        for &(fingerprint, number) in sorted {
             bits.unary((fingerprint >> low_bits) - high);
             high = fingerprint >> low_bits;
             bits.put(fingerprint, low_bits);
@@ -162,7 +176,6 @@ impl Fingerprints {
             }
         }
         bits.finish();
-        Ok(())
     }
 }
 

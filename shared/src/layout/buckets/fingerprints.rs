@@ -34,6 +34,38 @@ impl Fingerprints {
     pub fn row_of(&self, key: &KeyHash) -> u64 {
         scale(key.lead(), self.grid.rows)
     }
+
+    /// Visits each fingerprint of a row, in order, with its number or else 0.
+    pub fn decode(&self, body: &[u8], mut visit: impl FnMut(u64, u64)) -> Result<()> {
+        let mut bits = Reader::new(body);
+        let Header { entries, width, .. } = Header::read(&mut bits);
+        intact(entries == 0 || (high_bits(entries) + 1..=MAX_WIDTH).contains(&width))?;
+        let (low_bits, mut high) = (width.saturating_sub(high_bits(entries)), 0);
+        for _ in 0..entries {
+            high += bits.unary();
+            let stored = high << low_bits | bits.take(low_bits);
+            visit(stored, self.order.map_or(0, |order| bits.number(order)));
+        }
+        intact(bits.left().is_some())
+    }
+
+    /// A number as the value of a record.
+    pub fn value(&self, number: u64) -> Vec<u8> {
+        self.order.map_or(Vec::new(), |_| number.to_le_bytes().to_vec())
+    }
+}
+
+pub(super) struct Header {
+    pub entries: u64,
+    pub width: u32,
+    pub salt: u64,
+}
+
+impl Header {
+    pub fn read(bits: &mut Reader) -> Self {
+        let (entries, width) = (bits.take(COUNT_BITS), bits.take(WIDTH_BITS) as u32);
+        Self { entries, width, salt: bits.take(SALT_BITS) }
+    }
 }
 
 /// `width` is from 1 to 64.
@@ -61,24 +93,14 @@ impl Layout for Fingerprints {
 
     fn read(&self, key: &KeyHash, rows: &[Vec<u8>]) -> Result<Option<Vec<u8>>> {
         let row = self.grid.join(1, rows)?;
-        let mut bits = Reader::new(checked(self.row_of(key), &row)?);
-        let entries = bits.take(COUNT_BITS);
-        let width = bits.take(WIDTH_BITS) as u32;
-        let salt = bits.take(SALT_BITS);
-        intact(entries == 0 || (high_bits(entries) + 1..=MAX_WIDTH).contains(&width))?;
-
-        let low_bits = width.saturating_sub(high_bits(entries));
-        let wanted = fingerprint(key.tag(), salt, width.max(1));
-        let (mut high, mut found) = (0, None);
-        for _ in 0..entries {
-            high += bits.unary();
-            let stored = high << low_bits | bits.take(low_bits);
-            let number = self.order.map(|order| bits.number(order));
+        let body = checked(self.row_of(key), &row)?;
+        let Header { width, salt, .. } = Header::read(&mut Reader::new(body));
+        let (wanted, mut found) = (fingerprint(key.tag(), salt, width.max(1)), None);
+        self.decode(body, |stored, number| {
             if stored == wanted {
                 found = Some(number);
             }
-        }
-        intact(bits.left().is_some())?;
-        Ok(found.map(|number| number.map_or(Vec::new(), |number| number.to_le_bytes().to_vec())))
+        })?;
+        Ok(found.map(|number| self.value(number)))
     }
 }

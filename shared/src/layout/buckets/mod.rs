@@ -2,6 +2,8 @@
 
 #[cfg(feature = "server")]
 mod fingerprint_build;
+#[cfg(feature = "server")]
+mod fingerprint_edit;
 mod fingerprints;
 #[cfg(feature = "server")]
 mod value_build;
@@ -9,6 +11,8 @@ mod values;
 
 #[cfg(feature = "server")]
 pub(super) use fingerprint_build::candidates as fingerprint_candidates;
+#[cfg(feature = "server")]
+pub(crate) use fingerprint_edit::Editor;
 #[cfg(feature = "server")]
 pub(super) use value_build::candidates as value_candidates;
 

@@ -6,6 +6,7 @@ mod lookups;
 mod planning;
 mod privacy;
 mod protected;
+mod signed;
 mod vectors;
 
 use std::collections::HashMap;

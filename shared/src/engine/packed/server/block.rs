@@ -65,6 +65,14 @@ pub struct Piece {
     pub first_column: usize,
 }
 
+impl Piece {
+    /// The piece with the table's row that it holds at this height, if it reaches so far.
+    pub fn at(&self, offset: usize) -> Option<(&Self, u64)> {
+        let row = self.rows.start + offset as u64;
+        (row < self.rows.end).then_some((self, row))
+    }
+}
+
 impl Block {
     /// Each table that has columns here, with those columns.
     pub fn tables(&self, grid: &Grid) -> impl Iterator<Item = (usize, Range<usize>)> + use<> {

@@ -22,7 +22,8 @@ impl Backend for Packed {
 
     fn build(&self, setup: &Setup, rows: &dyn Rows, out: &dyn SegmentSink) -> Result<Built> {
         let grid = Grid::of(setup)?;
-        let params = preprocess::write_blocks(&grid, &setup.seed, &block::all(&grid), rows, out)?;
+        let params =
+            preprocess::write_blocks(&grid, &setup.seed, &block::all(&grid), rows, &[], out)?;
         Ok(Built { params, hint: Vec::new() })
     }
 

@@ -11,7 +11,7 @@ use super::super::ring::{
 use super::block::{Block, Parts, overlaps};
 use super::poly::{self, Turn, conjugate, digit, input_place, ring_fft, shift};
 use super::{noise, offers};
-use crate::engine::{AlignedBytes, SegmentSink};
+use crate::engine::{AlignedBytes, Segment, SegmentSink};
 use crate::kernel::matrix::{self, STRIP_COLUMNS};
 use crate::kernel::{Kernel, pack_word};
 use crate::table::{Params, Rows};
@@ -20,17 +20,23 @@ use crate::{ErrorKind, Result};
 /// The order of 5 modulo `2 * DEGREE`: so many images of the secret go into a packed ciphertext.
 const IMAGES: usize = DEGREE / 2;
 
-/// Preprocesses blocks, and gives the parameters at which all of them decode.
+/// Preprocesses blocks, and gives the parameters at which all of them decode. A block whose
+/// data is that of its segment in `before` is left as it is.
 pub fn write_blocks(
     grid: &Grid,
     seed: &[u8; 32],
     blocks: &[Block],
     rows: &dyn Rows,
+    before: &[Segment],
     out: &dyn SegmentSink,
 ) -> Result<Params> {
     let masks = Masks::new(grid, seed);
     let write = |worker: &mut Worker, block: &Block| {
-        let (segment, energy) = worker.preprocess(block, rows)?;
+        let data = worker.arrange(block, rows);
+        if before.get(block.segment).is_some_and(|segment| segment.starts_with(data)) {
+            return Ok(0);
+        }
+        let (segment, energy) = worker.preprocess(block)?;
         out.put(block.segment, segment).map(|()| energy)
     };
     let energies = blocks.par_iter().map_init(|| Worker::new(grid, &masks), write);
@@ -83,19 +89,22 @@ impl<'a> Worker<'a> {
         Self { grid, masks, segment, chains: turns.map(chain).collect() }
     }
 
-    /// Gives the block's segment, and the largest sum of squares of any of its columns.
-    fn preprocess(&mut self, block: &Block, rows: &dyn Rows) -> Result<(&[u8], u64)> {
-        let (grid, parts) = (self.grid, Parts::new(self.grid, block.width));
-        let pieces = block.pieces(grid);
-        matrix::arrange(grid.height(), &mut self.segment[parts.data.clone()], |offset, out| {
-            for piece in &pieces {
-                let row = piece.rows.start + offset as u64;
-                if row < piece.rows.end {
-                    let bytes = &rows.row(piece.table, row)[piece.row_bytes.clone()];
-                    out[piece.first_column..][..bytes.len()].copy_from_slice(bytes);
-                }
+    /// Writes the block's data, which starts its segment.
+    fn arrange(&mut self, block: &Block, rows: &dyn Rows) -> &[u8] {
+        let data = &mut self.segment[Parts::new(self.grid, block.width).data];
+        let pieces = block.pieces(self.grid);
+        matrix::arrange(self.grid.height(), data, |offset, out| {
+            for (piece, row) in pieces.iter().filter_map(|piece| piece.at(offset)) {
+                let bytes = &rows.row(piece.table, row)[piece.row_bytes.clone()];
+                out[piece.first_column..][..bytes.len()].copy_from_slice(bytes);
             }
         });
+        data
+    }
+
+    /// Gives the whole segment, and the largest sum of squares of any of its columns.
+    fn preprocess(&mut self, block: &Block) -> Result<(&[u8], u64)> {
+        let parts = Parts::new(self.grid, block.width);
         let energy = self.spread_columns(block, &parts);
 
         let mut mask = self.chains[0].switch_keys(&self.masks.key);

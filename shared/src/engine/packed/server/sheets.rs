@@ -26,20 +26,17 @@ impl Blocks for Packed {
         check_segments(&grid, &block::all(&grid), segments)?;
         let Sheet { first_row, shape, blocks } = Sheet::new(&grid, sheet)?;
         let row_bytes = shape.row_bytes as usize;
-        let (mut rows, mut column) = (vec![0; shape.bytes() as usize], vec![0; grid.height()]);
+        let mut rows = vec![0; shape.bytes() as usize];
         for block in blocks {
             let data = &segments[block.segment][Parts::new(&grid, block.width).data];
-            for piece in block.pieces(&grid) {
-                let place = |row| (u64::from(piece.table) * shape.rows + row - first_row) as usize;
-                let lane = &mut rows
-                    [place(piece.rows.start) * row_bytes..place(piece.rows.end) * row_bytes];
-                for (byte, index) in piece.row_bytes.zip(piece.first_column..) {
-                    matrix::read_column(data, index, &mut column);
-                    for (row, &value) in lane.chunks_exact_mut(row_bytes).zip(&column) {
-                        row[byte] = value as u8;
-                    }
+            let pieces = block.pieces(&grid);
+            matrix::read_rows(grid.height(), data, |offset, bytes| {
+                for (piece, row) in pieces.iter().filter_map(|piece| piece.at(offset)) {
+                    let place = (u64::from(piece.table) * shape.rows + row - first_row) as usize;
+                    let out = &mut rows[place * row_bytes..][piece.row_bytes.clone()];
+                    out.copy_from_slice(&bytes[piece.first_column..][..piece.row_bytes.len()]);
                 }
-            }
+            });
         }
         Ok(rows)
     }
@@ -47,6 +44,7 @@ impl Blocks for Packed {
     fn rebuild_sheet(
         &self,
         setup: &Setup,
+        segments: &[Segment],
         sheet: u64,
         rows: &[u8],
         out: &dyn SegmentSink,
@@ -56,7 +54,7 @@ impl Blocks for Packed {
         ErrorKind::InvalidInput
             .unless(rows.len() as u64 == shape.bytes(), "the rows do not fill the sheet")?;
         let rows = RowsFrom { first_row, rows: FlatRows { shape, bytes: rows } };
-        preprocess::write_blocks(&grid, &setup.seed, &blocks, &rows, out)
+        preprocess::write_blocks(&grid, &setup.seed, &blocks, &rows, segments, out)
     }
 
     fn open_shard(

@@ -1,0 +1,135 @@
+//! The next version of a dataset, from the current one and some changes.
+//!
+//! With a ledger, the records are laid out again. A large table of fingerprints has none, and its
+//! rows are edited where they lie.
+
+mod changes;
+
+use anyhow::{Result, bail, ensure};
+use unasked_core::layout::KeyHash;
+use unasked_core::protocol::{Amendable, Descriptor, Publisher};
+
+use self::changes::ByKey;
+pub use self::changes::{Change, Changes, Tally};
+use super::build::{self, Ordered, Progress, Recipe, Stage};
+use super::ledger::Ledger;
+use super::{Contents, Dataset, Manifest, Notes, Writer};
+
+/// A dataset that is locked for an update.
+pub struct Update {
+    writer: Writer,
+    dataset: Dataset,
+    publisher: Option<Publisher>,
+    pub descriptor: Descriptor,
+    /// What the next version will remember.
+    pub notes: Notes,
+}
+
+pub struct Updated {
+    pub manifest: Manifest,
+    pub tally: Tally,
+    /// The segments that the version before does not have.
+    pub new_segments: usize,
+    /// On a table that is edited in place, how much of its room is used, from 0 to 1.
+    pub fullness: Option<f64>,
+}
+
+impl Update {
+    pub fn begin(folder: &std::path::Path, publisher: Option<Publisher>) -> Result<Self> {
+        let (writer, dataset) = Writer::amend(folder)?;
+        let Manifest { contents, ledger, .. } = dataset.manifest();
+        let (descriptor, shown) = (Descriptor::from_bytes(&contents.descriptor)?, folder.display());
+        ensure!(
+            ledger.is_some() || contents.notes.crowding.is_some(),
+            "{shown} has no ledger of its records, so it cannot be updated: build it anew"
+        );
+        match (descriptor.publisher(), publisher.as_ref().map(Publisher::key)) {
+            (needed, given) if needed == given => {}
+            (None, _) => bail!("{shown} is not signed: to sign it, build it with --sign-key"),
+            (Some(key), _) => bail!("{shown} needs the --sign-key of {}", hex::encode(key)),
+        }
+        let notes = contents.notes.clone();
+        Ok(Self { writer, dataset, publisher, descriptor, notes })
+    }
+
+    pub fn contents(&self) -> &Contents {
+        &self.dataset.manifest().contents
+    }
+
+    /// Puts the result in service. If it fails, the dataset stays as it was.
+    pub fn apply(self, mut changes: Changes, progress: Progress) -> Result<Updated> {
+        let (changes, before) = (changes.by_key(), self.dataset.manifest().clone());
+        let (manifest, fullness) = match &before.ledger {
+            Some(ledger) => (self.lay_out_again(ledger, &changes, progress)?, None),
+            None => self.edit_in_place(&changes, progress).map(|(new, used)| (new, Some(used)))?,
+        };
+        let is_new = |segment: &&_| !before.segments.contains(segment);
+        let new_segments = manifest.segments.iter().filter(is_new).count();
+        Ok(Updated { manifest, tally: changes.tally(), new_segments, fullness })
+    }
+
+    fn lay_out_again(
+        self,
+        ledger: &Ledger,
+        changes: &ByKey,
+        progress: Progress,
+    ) -> Result<Manifest> {
+        let mut records = Ordered::new(&self.writer.scratch())?;
+        let mut waiting = changes.keys.iter().enumerate().peekable();
+        // Takes the ledger's next record, or `None` at its end.
+        let mut merge = |next: Option<(&KeyHash, &[u8])>| {
+            let mut unchanged = next;
+            while let Some((at, key)) = waiting.next_if(|(_, key)| next.is_none_or(|n| *key <= n.0))
+            {
+                let old = unchanged.take_if(|(held, _)| *held == key).map(|(_, value)| value);
+                if let Some(value) = changes.revise(at, old)? {
+                    records.add(key, &value)?;
+                }
+            }
+            unchanged.map_or(Ok(()), |(key, value)| records.add(key, value))
+        };
+        ledger.read(self.dataset.folder(), |key, value| merge(Some((key, value))))?;
+        merge(None)?;
+
+        let content = self.descriptor.content().clone();
+        let staged = records.finish(&content, self.records_after(changes)?)?;
+        let recipe = Recipe {
+            content,
+            oprf_key_id: self.contents().oprf_key_id.clone(),
+            notes: self.notes,
+            publisher: self.publisher,
+            ledger: true,
+            earlier_layout: Some(self.descriptor.layout().clone()),
+        };
+        self.writer.clear();
+        Ok(build::store(self.writer, staged, recipe, progress)?.manifest)
+    }
+
+    fn edit_in_place(self, changes: &ByKey, progress: Progress) -> Result<(Manifest, f64)> {
+        progress(Stage::Preprocessing, 0, 1);
+        // Damage that went into a new segment would get a good hash.
+        self.dataset.verify()?;
+        let crowding = self.notes.crowding.unwrap_or_default();
+        let table = Amendable { descriptor: self.descriptor.clone(), crowding }.amend(
+            &self.dataset.segments(),
+            &changes.keys,
+            &|at, old| changes.revise(at, old),
+            self.publisher.as_ref(),
+            &self.writer,
+        )?;
+        let contents = Contents {
+            records: self.records_after(changes)?,
+            descriptor: table.descriptor.to_bytes(),
+            notes: Notes { crowding: Some(table.crowding), ..self.notes.clone() },
+            ..self.contents().clone()
+        };
+        Ok((self.writer.commit(contents, &[])?, table.fullness()))
+    }
+
+    fn records_after(&self, changes: &ByKey) -> Result<u64> {
+        let Tally { added, removed, .. } = changes.tally();
+        let records = (self.contents().records + added).saturating_sub(removed);
+        ensure!(records > 0, "this would remove every record, so nothing was changed");
+        Ok(records)
+    }
+}

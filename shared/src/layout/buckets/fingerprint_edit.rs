@@ -1,0 +1,86 @@
+//! Changes a row of fingerprints whose keys are no longer known.
+//!
+//! A fingerprint is the top bits of a hash, so it can be shortened to make room, and never
+//! lengthened again.
+
+use super::fingerprint_build::{FALSE_POSITIVE_BITS, width};
+use super::fingerprints::{Fingerprints, Header, fingerprint, high_bits};
+use super::{FINGERPRINTS, NAME};
+use crate::layout::bits::{MAX_WIDTH, Reader};
+use crate::layout::grid::{CHECK_BYTES, checked, seal_row};
+use crate::layout::{KeyHash, LayoutSpec};
+use crate::{Error, ErrorKind, Result};
+
+pub(crate) struct Editor(Fingerprints);
+
+impl Editor {
+    pub fn open(spec: &LayoutSpec) -> Option<Self> {
+        let holds_fingerprints = spec.name == NAME && spec.params.0.first() == Some(&FINGERPRINTS);
+        Fingerprints::parse(&spec.params).ok().filter(|_| holds_fingerprints).map(Self)
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.0.grid.rows
+    }
+
+    pub fn row_of(&self, key: &KeyHash) -> u64 {
+        self.0.row_of(key)
+    }
+
+    /// The chance that a stranger is found in a row, in units of `2^-MAX_WIDTH`.
+    pub fn crowding(row: &[u8]) -> u64 {
+        let Header { entries, width, .. } = Header::read(&mut Reader::new(&row[CHECK_BYTES..]));
+        entries << MAX_WIDTH.saturating_sub(width)
+    }
+
+    /// The most that all rows may have together.
+    pub fn most_crowding(&self) -> u64 {
+        self.rows() << (MAX_WIDTH - FALSE_POSITIVE_BITS)
+    }
+
+    pub fn full() -> Error {
+        ErrorKind::InvalidInput
+            .because("the table has no room for so many more hashes: build it anew from the list")
+    }
+
+    /// Gives each key the value that `revise` makes of the one that it has. Bytes of `row` past
+    /// the layout's own are left alone.
+    pub fn edit(
+        &self,
+        place: u64,
+        row: &mut [u8],
+        keys: &[KeyHash],
+        revise: impl Fn(usize, Option<&[u8]>) -> Result<Option<Vec<u8>>>,
+    ) -> Result<()> {
+        let (layout, mut entries) = (&self.0, Vec::new());
+        let row = &mut row[..layout.grid.row_bytes];
+        let body = checked(place, row)?;
+        layout.decode(body, |stored, number| entries.push((stored, number)))?;
+        let header = Header::read(&mut Reader::new(body));
+        let held = if entries.is_empty() { MAX_WIDTH } else { header.width };
+
+        for (at, key) in keys.iter().enumerate() {
+            let wanted = fingerprint(key.tag(), header.salt, held);
+            // Of equal fingerprints, a client reads the last.
+            let end = entries.partition_point(|entry| entry.0 <= wanted);
+            let found = end.checked_sub(1).filter(|&last| entries[last].0 == wanted);
+            let value = found.map(|found| layout.value(entries[found].1));
+            let number =
+                revise(at, value.as_deref())?.map(|new| layout.number(&new)).transpose()?;
+            entries.splice(found.unwrap_or(end)..end, number.map(|number| (wanted, number)));
+        }
+
+        let mut body = Vec::new();
+        if let count @ 1.. = entries.len() as u64 {
+            let bits = entries.iter().map(|entry| layout.bits_of(entry.1)).sum();
+            let kept = width(row.len(), count, bits).map(|room| room.min(held));
+            let kept = kept.filter(|&kept| kept > high_bits(count)).ok_or_else(Self::full)?;
+            entries.iter_mut().for_each(|entry| entry.0 >>= held - kept);
+            layout.write(&entries, kept, header.salt, &mut body);
+        }
+        row.fill(0);
+        row[CHECK_BYTES..][..body.len()].copy_from_slice(&body);
+        seal_row(place, row);
+        Ok(())
+    }
+}

@@ -1,0 +1,117 @@
+//! Changes a built table of fingerprints without its records, and preprocesses only the blocks
+//! that the changes fall in.
+
+use rayon::prelude::*;
+
+use super::descriptor::Checked;
+use super::signed::Subject;
+use super::{Descriptor, Id, Plan, Publisher};
+use crate::engine::{Segment, SegmentSink, registry};
+use crate::layout::{Editor, KeyHash, LayoutSpec};
+use crate::{ErrorKind, Result};
+
+/// Gives the value that key number `at` is to have, from the one that it has.
+pub type Revise<'a> = dyn Fn(usize, Option<&[u8]>) -> Result<Option<Vec<u8>>> + Sync + 'a;
+
+/// A table of fingerprints, as a build or the last amendment left it.
+#[derive(Clone, Debug)]
+pub struct Amendable {
+    /// Its descriptor.
+    pub descriptor: Descriptor,
+    /// The sum over its rows of the chance that a stranger is found there, in units of 2^-56.
+    pub crowding: u64,
+}
+
+impl Amendable {
+    /// Whether a plan for this layout gives such a table.
+    pub fn follows_from(plan: &Plan, layout: &LayoutSpec) -> bool {
+        let has_blocks = registry::backend(plan.engine).is_ok_and(|code| code.blocks().is_some());
+        has_blocks && plan.buckets == 0 && Editor::open(layout).is_some()
+    }
+
+    /// Measures the table that a dataset was built from.
+    pub fn new(descriptor: Descriptor, table: &[u8]) -> Result<Self> {
+        let editor = Editor::open(&descriptor.layout).ok_or_else(not_amendable)?;
+        let rows = table.par_chunks(table.len() / editor.rows() as usize);
+        Ok(Self { crowding: rows.map(Editor::crowding).sum(), descriptor })
+    }
+
+    /// How much of the room for false positives is used, from 0 to 1.
+    pub fn fullness(&self) -> f64 {
+        let editor = Editor::open(&self.descriptor.layout);
+        editor.map_or(1.0, |editor| self.crowding as f64 / editor.most_crowding() as f64)
+    }
+
+    /// Revises some keys, which are in rising order, and puts the segments that change.
+    ///
+    /// Fingerprints get shorter as rows fill. Once strangers would be found more than once in
+    /// 2^32 it fails, and what it has put must be thrown away.
+    pub fn amend(
+        &self,
+        segments: &[Segment],
+        keys: &[KeyHash],
+        revise: &Revise,
+        publisher: Option<&Publisher>,
+        out: &dyn SegmentSink,
+    ) -> Result<Self> {
+        let Checked { mut descriptor, setup, .. } =
+            Checked::new(self.descriptor.clone(), Id::default())?;
+        let blocks = registry::backend(&descriptor.engine)?.blocks();
+        let blocks = blocks.filter(|_| descriptor.batching.buckets == 0);
+        let (blocks, editor) =
+            blocks.zip(Editor::open(&descriptor.layout)).ok_or_else(not_amendable)?;
+        let invalid = ErrorKind::InvalidInput;
+        invalid.unless(keys.is_sorted_by(|a, b| a < b), "the keys are not sorted and distinct")?;
+        invalid.unless(
+            descriptor.publisher == publisher.map(Publisher::key),
+            "the changes must be signed with the key that the dataset is signed with",
+        )?;
+        let subject = Subject::new(&descriptor.content, &descriptor.layout);
+        let (sheet_rows, width) = (blocks.sheet_rows(&setup)?, setup.shape.row_bytes as usize);
+
+        let amend_sheet = |&(first, keys): &(usize, &[KeyHash])| {
+            let sheet = editor.row_of(&keys[0]) / sheet_rows;
+            let mut rows = blocks.read_sheet(&setup, segments, sheet)?;
+            let mut growth = 0;
+            for (at, keys) in runs(keys, |key| editor.row_of(key)) {
+                let place = editor.row_of(&keys[0]);
+                let row = &mut rows[(place % sheet_rows) as usize * width..][..width];
+                growth -= i128::from(Editor::crowding(row));
+                editor.edit(place, row, keys, |key, value| revise(first + at + key, value))?;
+                growth += i128::from(Editor::crowding(row));
+                if let Some(publisher) = publisher {
+                    publisher.sign_row(&subject, place, row);
+                }
+            }
+            Ok((growth, blocks.rebuild_sheet(&setup, segments, sheet, &rows, out)?))
+        };
+        let sheets: Vec<_> = runs(keys, |key| editor.row_of(key) / sheet_rows).collect();
+        let mut crowding = i128::from(self.crowding);
+        // A few at a time, so that few are in memory.
+        for sheets in sheets.chunks(rayon::current_num_threads()) {
+            for (growth, params) in
+                sheets.par_iter().map(amend_sheet).collect::<Result<Vec<_>>>()?
+            {
+                crowding += growth;
+                descriptor.params.0 = params.0.max(descriptor.params.0);
+            }
+        }
+        match u64::try_from(crowding) {
+            Ok(crowding) if crowding <= editor.most_crowding() => Ok(Self { descriptor, crowding }),
+            _ => Err(Editor::full()),
+        }
+    }
+}
+
+/// Each run of keys that are alike, with the number of its first.
+fn runs(
+    keys: &[KeyHash],
+    alike: impl Fn(&KeyHash) -> u64,
+) -> impl Iterator<Item = (usize, &[KeyHash])> {
+    let runs = keys.chunk_by(move |a, b| alike(a) == alike(b));
+    runs.scan(0, |next, run| Some((std::mem::replace(next, *next + run.len()), run)))
+}
+
+fn not_amendable() -> crate::Error {
+    ErrorKind::Unsupported.because("only unbatched fingerprints in blocks can be changed in place")
+}
