@@ -87,7 +87,7 @@ impl Bucket {
             Ok(())
         })?;
 
-        let own = Manifest { ledger: None, previous: None, ..dataset.manifest().clone() };
+        let own = dataset.manifest().clone().for_replicas();
         let now = before.clone().into_iter().fold(own, Manifest::following);
         wait(self.store.put(&self.key(manifest::FILE), now.to_bytes()?.into()))?;
         self.clean_up(&listing, before.as_ref(), &now)?;
@@ -183,7 +183,7 @@ impl Mirror {
             return Ok(());
         }
         let bytes = bucket.manifest_bytes()?.context("nothing is published there")?;
-        let manifest = Manifest { previous: None, ledger: None, ..Manifest::parse(&bytes)? };
+        let manifest = Manifest::parse(&bytes)?.for_replicas();
         let mut writer = Writer::begin(&self.folder)?;
         let files: HashSet<_> = open::held(&manifest, self.shard).chain(manifest.hint).collect();
         // Only what an earlier process left has not been verified by this one.

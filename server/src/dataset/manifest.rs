@@ -170,6 +170,12 @@ impl Manifest {
         std::iter::successors(Some(self), |manifest| manifest.previous.as_deref())
     }
 
+    /// This version as a replica has it: with no ledger, and no version before.
+    pub(super) fn for_replicas(mut self) -> Self {
+        (self.ledger, self.previous) = (None, None);
+        self
+    }
+
     /// This version, with `before` as the one to roll back to.
     pub(super) fn following(mut self, mut before: Self) -> Self {
         let older = before.previous.take();

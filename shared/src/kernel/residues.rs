@@ -1,8 +1,6 @@
 //! Weighted sums of stored residues modulo a 48-bit prime: the BFV engines' pass over a table.
 
-#[cfg(target_arch = "x86_64")]
-use super::Isa;
-use super::Kernel;
+use super::{Isa, Kernel};
 use crate::math::Modulus;
 
 /// Residues that are stored and summed side by side.
@@ -47,8 +45,10 @@ impl Kernel {
                 Isa::Avx2 => unsafe { x86::avx2_sum(modulus, run, factors) },
                 #[cfg(target_arch = "x86_64")]
                 // SAFETY: as above.
-                Isa::Avx512 => unsafe { x86::avx512_sum(modulus, run, factors) },
-                _ => integer_sum(modulus, run, factors),
+                Isa::Avx512 | Isa::Vnni => unsafe { x86::avx512_sum(modulus, run, factors) },
+                #[cfg(target_arch = "aarch64")]
+                Isa::Neon => integer_sum(modulus, run, factors),
+                Isa::Portable => integer_sum(modulus, run, factors),
             };
         }
     }
@@ -118,7 +118,8 @@ mod x86 {
                         let lower = $widen(_mm256_cvtepu16_epi32(lower));
                         let factors: [$vector; 2 * EACH] = cast(factors.0);
                         for at in 0..2 * EACH {
-                            let x = $fma(upper[at % EACH], $splat(65536.0), lower[at % EACH]);
+                            let part = if at < EACH { at } else { at - EACH };
+                            let x = $fma(upper[part], $splat(65536.0), lower[part]);
                             let sum = $fma(x, factors[at], high[at]);
                             low[at] = $add(low[at], $fma(x, factors[at], $sub(high[at], sum)));
                             high[at] = sum;

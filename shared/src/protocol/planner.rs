@@ -163,13 +163,14 @@ impl<'a> Planner<'a> {
                 names => format!("the {layout} layout cannot hold this data; try {names}"),
             });
         };
+        let signed = self.options.publisher.is_some();
         let sums = tables.iter().all(|(table, _)| table.span > 1);
         let mut has_code = |&(table, per_key): &(Shape, u32)| {
             self.batchings(table, per_key)
                 .last()
                 .is_some_and(|way| way.shape(table, per_key).is_ok())
         };
-        refusal(if sums && self.options.publisher.is_some() {
+        refusal(if sums && signed {
             format!("the {layout} layout sums rows, so they cannot be signed; choose another")
         } else if sums && keys > 1 {
             format!(

@@ -108,6 +108,10 @@ function parseManifest(json: Record<string, unknown> | null): Manifest {
       builtAt: new Date(String(built_at)),
       version: String(version),
     },
-    descriptor: Uint8Array.from(descriptor.match(/../g) ?? [], (pair) => Number.parseInt(pair, 16)),
+    descriptor: fromHex(descriptor),
   };
+}
+
+export function fromHex(digits: string): Uint8Array {
+  return Uint8Array.from(digits.match(/../g) ?? [], (pair) => Number.parseInt(pair, 16));
 }
