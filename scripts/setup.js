@@ -1,6 +1,6 @@
 // Installs what the other scripts need. Each function does nothing when its tool is already there.
 import { existsSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { findChromium, findPrograms, isProgram, root, tools } from "./paths.js";
 import { output, run, runPackage, step } from "./run.js";
 
@@ -62,4 +62,30 @@ export async function ensureChromium() {
   if (isProgram(chromium.executablePath())) return;
   const download = () => runPackage("@playwright/test/cli.js", ["install", "--no-shell", "chromium"]);
   await step("Downloading Chromium into .tools", download).catch(() => installSystemPackage("chromium"));
+}
+
+/**
+ * Puts programs on PATH, from conda-forge where they are missing.
+ * @param {Record<string, string>} packages by the program that each gives
+ */
+export async function ensureFromConda(packages) {
+  const folderOf = (/** @type {string} */ name) => join(tools, "conda", name);
+  for (const [program, name] of Object.entries(packages)) {
+    process.env.PATH += delimiter + join(folderOf(name), "bin");
+    if (findPrograms(program).length > 0) continue;
+    const [installer] = findPrograms("micromamba", "mamba", "conda");
+    if (!installer) throw new Error(`These tests need ${program}. Install it, or micromamba to fetch it with.`);
+    const from = ["--override-channels", "--channel", "conda-forge"];
+    await step(`Installing ${name}`, () => run(installer, ["create", "-qy", "--prefix", folderOf(name), ...from, name]));
+  }
+}
+
+/**
+ * Puts one of Cargo's subcommands on PATH, built from source where it is missing.
+ * @param {string} name
+ */
+export async function ensureFromCargo(name) {
+  process.env.PATH += delimiter + join(tools, "bin");
+  if (findPrograms(name).length > 0) return;
+  await step(`Building ${name}`, () => run("cargo", ["install", "--debug", "--root", tools, name]));
 }

@@ -3,10 +3,10 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { buildApp } from "./apps.js";
-import { root } from "./paths.js";
+import { findPrograms, root } from "./paths.js";
 import { main, run, runPackage, step } from "./run.js";
 import { buildSdk } from "./sdk.js";
-import { ensureChromium, ensurePackages, ensureProgram, ensureRustLinters, ensureRustTarget } from "./setup.js";
+import { ensureChromium, ensureFromCargo, ensureFromConda, ensurePackages, ensureProgram, ensureRustLinters, ensureRustTarget } from "./setup.js";
 import { buildBindgen, cargoForWasm } from "./wasm.js";
 
 const denyWarnings = ["--", "-D", "warnings"];
@@ -14,6 +14,9 @@ const fullFolder = join(root, "e2e/full");
 
 /** @param {string[]} args */
 const playwright = (...args) => runPackage("@playwright/test/cli.js", ["test", "--config", ...args]);
+
+/** @param {string} folder */
+const vitest = (folder) => runPackage("vitest/vitest.mjs", ["run", "--config", `${folder}/vitest.config.ts`]);
 
 /** @type {Record<string, () => Promise<unknown>>} */
 const quick = {
@@ -30,8 +33,12 @@ const quick = {
     };
     await Promise.all([run("cargo", ["clippy", "--locked", "--all-targets", ...denyWarnings]), lintWasm()]);
   },
-  rust: () => run("cargo", ["test", "--locked"]),
-  node: () => runPackage("vitest/vitest.mjs", ["run", "--config", "e2e/vitest.config.ts"]),
+  async rust() {
+    await run("cargo", ["test", "--locked"]);
+    // Cargo alone leaves these out, since their data comes from npm.
+    await run("cargo", ["test", "--locked", "--lib", "--", "--ignored", "corpora"]);
+  },
+  node: () => vitest("e2e"),
   async chromium() {
     await ensureChromium();
     await Promise.all([buildApp("demo"), buildApp("extension")]);
@@ -41,7 +48,7 @@ const quick = {
 
 /** @type {Record<string, () => Promise<unknown>>} */
 const slow = {
-  slow: () => run("cargo", ["test", "--locked", "--", "--ignored"]),
+  slow: () => run("cargo", ["test", "--locked", "--", "--ignored", "--skip", "corpora"]),
   async neon() {
     const target = "aarch64-unknown-linux-musl";
     const kernels = ["-p", "unasked-core", "--no-default-features", "--features", "server", "--lib", "kernel"];
@@ -70,6 +77,17 @@ const slow = {
     await ensurePackages(fullFolder);
     await ensureChromium();
     await playwright("e2e/full/packaging.config.ts", "tarball");
+  },
+  async cluster() {
+    const kubernetes = { "kube-apiserver": "kubernetes-server", kubectl: "kubernetes-client", helm: "kubernetes-helm" };
+    await ensureFromConda({ weed: "seaweedfs", traefik: "traefik", etcd: "etcd", ...kubernetes });
+    await ensureProgram(["curl"], "curl");
+    await vitest("e2e/cluster");
+  },
+  async licences() {
+    if (findPrograms("micromamba").length > 0) await ensureFromConda({ "cargo-deny": "cargo-deny" });
+    else await ensureFromCargo("cargo-deny");
+    await run("cargo-deny", ["--workspace", "check", "licenses", "sources"]);
   },
   "git-install": () => playwright("e2e/full/packaging.config.ts", "git-install"),
 };

@@ -1,0 +1,69 @@
+{{- with .Values.refresh }}
+{{- if .enabled }}
+{{- $name := printf "%s-refresh" (include "unasked.name" $ | trunc 44) }}
+{{- $labels := include "unasked.labels" (dict "root" $ "role" "refresh") }}
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: {{ $name }}
+  labels: {{- $labels | nindent 4 }}
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests: { storage: {{ .volumeSize }} }
+---
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: {{ $name }}
+  labels: {{- $labels | nindent 4 }}
+spec:
+  schedule: {{ .schedule | quote }}
+  concurrencyPolicy: Forbid
+  jobTemplate:
+    spec:
+      backoffLimit: 2
+      template:
+        metadata:
+          labels: {{- $labels | nindent 12 }}
+        spec:
+          {{- include "unasked.pod" $ | nindent 10 }}
+          restartPolicy: Never
+          containers:
+            - {{- include "unasked.container" $ | nindent 14 }}
+              command: [bash, -euo, pipefail, -c]
+              args: [{{ required "set refresh.script" .script | toJson }}]
+              env:
+                - { name: TMPDIR, value: /data }
+                {{- if $.Values.keySecret }}
+                - { name: UNASKED_KEY_FOLDER, value: /keys }
+                {{- end }}
+                {{- if .signKeySecret }}
+                - { name: UNASKED_SIGN_KEY, value: /signing/key }
+                {{- end }}
+              {{- with .storageSecret | default $.Values.storageSecret }}
+              envFrom:
+                - secretRef: { name: {{ . }} }
+              {{- end }}
+              resources: {{ toJson .resources }}
+              volumeMounts:
+                - { name: data, mountPath: /data }
+                {{- if $.Values.keySecret }}
+                - { name: keys, mountPath: /keys, readOnly: true }
+                {{- end }}
+                {{- if .signKeySecret }}
+                - { name: signing, mountPath: /signing, readOnly: true }
+                {{- end }}
+          volumes:
+            - name: data
+              persistentVolumeClaim: { claimName: {{ $name }} }
+            {{- with $.Values.keySecret }}
+            - name: keys
+              secret: { secretName: {{ . }}, defaultMode: 288 }
+            {{- end }}
+            {{- with .signKeySecret }}
+            - name: signing
+              secret: { secretName: {{ . }}, defaultMode: 288 }
+            {{- end }}
+{{- end }}
+{{- end }}

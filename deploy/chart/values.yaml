@@ -1,0 +1,64 @@
+# The image that you built from the Dockerfile, with its tag. Required.
+image: ""
+imagePullSecrets: []
+
+# What to serve, as `unasked publish` named it: s3://BUCKET/NAME. Required.
+datasets: []
+# A Secret of AWS_* variables. Leave it empty to use the service account's role.
+storageSecret: ""
+serviceAccountName: ""
+# A Secret with a NAME.oprf-key for each dataset that needs one.
+keySecret: ""
+
+# Parts that each table is split into. Above 1, a gateway stands before them.
+shards: 1
+
+servers:
+  # Of each shard.
+  replicas: 2
+  # A pod needs memory for its part of each table, twice over while a new version comes in.
+  resources:
+    requests: { cpu: "1", memory: 2Gi }
+  # Disk for a pod's copies: three times its part of each table.
+  cacheSize: 20Gi
+  # How long a pod may take to fetch and verify its tables.
+  startupSeconds: 1800
+  autoscaling:
+    enabled: false
+    maxReplicas: 10
+    cpuPercent: 70
+  nodeSelector: {}
+  tolerations: []
+
+gateway:
+  replicas: 2
+  resources:
+    requests: { cpu: 500m, memory: 256Mi }
+  startupSeconds: 60
+  autoscaling:
+    enabled: false
+    maxReplicas: 10
+    cpuPercent: 70
+  nodeSelector: {}
+  tolerations: []
+
+# Settings of the pods that clients reach, such as UNASKED_RATE_LIMIT: 600/minute.
+env: {}
+
+service:
+  type: ClusterIP
+  port: 80
+
+refresh:
+  enabled: false
+  schedule: "17 3 * * *"
+  # Run by bash in /data, a volume that is kept between runs. It should build or update a
+  # dataset, and publish it. Required when enabled.
+  script: ""
+  # A Secret with the AWS_* variables that may write. By default it is storageSecret.
+  storageSecret: ""
+  # A Secret with the entry `key`, which becomes --sign-key.
+  signKeySecret: ""
+  volumeSize: 100Gi
+  resources:
+    requests: { cpu: "2", memory: 4Gi }

@@ -1,0 +1,103 @@
+// `npm run bench:operations`: builds, updates and load, through the real commands. Names after `--` pick some.
+// `full` is 2.07 billion hashes and runs only when named; it needs 65 GB of disk and 16 GB of memory.
+import { execFile } from "node:child_process";
+import { mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import { cargoTarget } from "../paths.js";
+import { main, run, step } from "../run.js";
+import { buildSdk } from "../sdk.js";
+import { binary, checkPlanted, feed, info, secondsSince, serving, stress } from "./tools.js";
+
+const folder = join(cargoTarget, "operations");
+const dataset = join(folder, "data");
+
+/** @type {(name: string, figures: object) => void} */
+const report = (name, figures) => console.log(JSON.stringify({ name, ...figures }));
+
+/** @type {(program: string, args: string) => Promise<Record<string, number>>} */
+const json = async (program, args) => JSON.parse((await promisify(execFile)(program, args.split("|"))).stdout);
+
+/** @param {number} count */
+async function buildHashes(count) {
+  rmSync(dataset, { recursive: true, force: true });
+  const taken = await feed(`hashes ${count}`, ["build", "passwords", "-", "--out", dataset, "--no-ledger"]);
+  const { bytes, upload_bytes, download_bytes } = info(dataset);
+  report(`build ${count}`, { ...taken, bytes, upload_bytes, download_bytes });
+}
+
+/** The median of the server's own time for a lone check, beside a plain read of as many bytes as the table has. */
+async function timeChecks(/** @type {string} */ url) {
+  const { createClient } = await import("unasked");
+  /** @type {number[]} */
+  const times = [];
+  const client = createClient({ url, onLookup: ({ serverMs }) => times.push(Number(serverMs)) });
+  for (let run = 0; run < 11; run++) await client.checkPassword("planted 0");
+  const { read_ms } = await json(binary, "bench|--size|2GiB|--optimize|time|--threads|1|--json");
+  const { table_bytes } = info(dataset);
+  return { answerMs: times.sort((a, b) => a - b)[5], table_bytes, readMs: (Number(read_ms) * table_bytes) / 2 ** 31 };
+}
+
+/** @type {Record<string, () => Promise<unknown>>} */
+const benchmarks = {
+  async updates() {
+    await buildHashes(1e7);
+    await buildHashes(1e8);
+    await serving(dataset, async ({ url }) => {
+      for (const count of [1, 100_000]) {
+        const start = performance.now();
+        await feed(`hashes ${count} --from ${1e8 + count}`, ["update", dataset, "--add", "-"]);
+        const { version } = info(dataset);
+        while ((await (await fetch(`${url}/v1/datasets/data`)).json()).version !== version) await sleep(20);
+        report(`update ${count}`, { inServiceSeconds: secondsSince(start) });
+      }
+      report("after the updates", await checkPlanted(url, 1e8));
+    });
+  },
+
+  async load() {
+    rmSync(dataset, { recursive: true, force: true });
+    await feed(`records ${2 ** 22}`, ["build", "array", "-", "--record-bytes", "256", "--out", dataset, "--no-ledger"]);
+    await serving(dataset, async ({ url, readySeconds, peakMiB }) => {
+      const load = (/** @type {string} */ flags) => json(stress, `load|${url}/v1/datasets/data|${flags}`);
+      report("start", { readySeconds });
+      let capacity = 0;
+      for (const clients of [1, 16, 64]) {
+        const figures = await load(`--clients=${clients}|--seconds=10`);
+        capacity = Math.max(capacity, Number(figures.answered_per_second));
+        report(`${clients} clients`, figures);
+      }
+      let [running, slowestProbeSeconds] = [true, 0];
+      const overload = load(`--clients=600|--seconds=60|--rate=${10 * capacity}`).finally(() => (running = false));
+      for (; running; await sleep(250)) {
+        const start = performance.now();
+        if (!(await fetch(`${url}/healthz`)).ok) throw new Error("/healthz failed");
+        slowestProbeSeconds = Math.max(slowestProbeSeconds, secondsSince(start));
+      }
+      report("overload", { ...(await overload), slowestProbeSeconds, memoryMiB: peakMiB() });
+    });
+  },
+
+  async full() {
+    await buildHashes(2.07e9);
+    await serving(dataset, async ({ url, listeningSeconds, readySeconds, peakMiB }) => {
+      report("start", { listeningSeconds, readySeconds });
+      report("planted", { ...(await checkPlanted(url, 2.07e9)), memoryMiB: peakMiB() });
+      report("a lone check", await timeChecks(url));
+    });
+  },
+};
+
+await main(async () => {
+  const names = process.argv.length > 2 ? process.argv.slice(2) : ["updates", "load"];
+  await run("cargo", ["build", "--release", "--locked", "--bins", "--example", "stress"]);
+  await buildSdk();
+  mkdirSync(folder, { recursive: true });
+  for (const name of names) {
+    const benchmark = benchmarks[name];
+    if (!benchmark) throw new Error(`there is no benchmark "${name}"; there are ${Object.keys(benchmarks).join(", ")}`);
+    await step(name, benchmark);
+  }
+  rmSync(folder, { recursive: true });
+});
