@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { createClient, type Lookup, UnaskedError } from "unasked";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { countedPasswords, once, passwordList, table } from "../support/data.js";
-import { buildDataset, scratchFolder } from "../support/server.js";
+import { buildDataset, scratchFolder, startServer, unasked } from "../support/server.js";
 import { outline, routes, Site } from "../support/site.js";
 
 const WORDS: [string, string][] = [
@@ -256,4 +256,21 @@ test("a rebuild or a restart needs nothing from the caller", async () => {
   await changing.server.stop();
   const [duringRestart] = await Promise.all([rank("third"), changing.restart()]);
   expect(duringRestart).toBe(1);
+});
+
+test("a pinned publisher's key accepts its dataset and no other", async () => {
+  const dataset = await buildDataset(passwordList(undefined, ["--sign-key", join(scratchFolder(), "key")]));
+  const { publisher_key: publisherKey } = JSON.parse(await unasked("info", dataset, "--json"));
+  const { url, stop } = await startServer([dataset]);
+  try {
+    for (const client of [createClient({ url, publisherKey }), createClient({ url })]) {
+      expect(await client.checkPassword("hunter2")).toMatchObject({ rank: 3 });
+      expect(await client.checkPassword("not on the list")).toMatchObject({ breached: false });
+    }
+  } finally {
+    await stop();
+  }
+  const unsigned = connect({ publisherKey }).checkPassword("hunter2", { dataset: "passwords" });
+  await expect(unsigned).rejects.toEqual(failure("invalid-manifest"));
+  expect(() => connect({ publisherKey: "" })).toThrow("64 hexadecimal digits");
 });

@@ -100,10 +100,11 @@ test("an audit of 1,000 entries sends the same whether all are breached or none"
       reusedWith: at % 999 === 0 ? [999 - at] : [],
     })),
   );
-  expect(all.progress).toEqual([256, 512, 768, 1000]);
+  expect(all.progress).toEqual([1000]);
 
   const none = await audit((at) => `private-${at}`);
   expect(none.results).toEqual(Array(1000).fill({ breached: false, count: null, rank: null, reusedWith: [] }));
   expect(none.sent).toEqual(all.sent);
-  expect(none.sent.map(({ route }) => route)).toEqual(["datasets", "query", "query", "query", "query"]);
+  // So small a table takes all four batches in one request.
+  expect(none.sent.map(({ route }) => route)).toEqual(["datasets", "query"]);
 });

@@ -10,7 +10,6 @@ for (const snippet of PAGES.flatMap(snippetsOf).filter(({ language }) => languag
     await page.goto(site.url);
     await page.locator("input[type=password]").fill("hunter2");
     await page.keyboard.press("Tab");
-    await expect(page.getByRole("status")).toContainText("breach");
-    await expect(page.getByRole("status")).not.toContainText("not");
+    await expect(page.getByRole("status")).toContainText("has appeared in a data breach");
   });
 }

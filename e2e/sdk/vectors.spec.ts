@@ -31,8 +31,8 @@ async function replay({ descriptor, rngKey, call, keys, trips }: Vector) {
   }
   Object.assign(crypto, { getRandomValues: (out: Uint8Array) => out.set(bytes(rngKey)) });
 
-  const { Client } = await load((await load("packed")).moduleFor(bytes(descriptor), []));
-  const client = new Client(bytes(descriptor), []);
+  const { Client } = await load((await load("packed")).moduleFor(bytes(descriptor), [], false));
+  const client = new Client(bytes(descriptor), [], new Uint8Array());
   const column = (at: number) => keys.map((pair) => pair[at] as string);
   const lookup = call === "checkCredentials" ? client[call](column(0), column(1), 1) : client[call](keys, 1);
   const sent = trips.map(({ reply }) => {

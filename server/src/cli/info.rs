@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::{Value, json};
+use unasked_core::layout;
 use unasked_core::protocol::Descriptor;
 
 use super::format::{bytes, count, counted, printable};
@@ -26,6 +27,8 @@ struct Traffic {
     /// The hint or the evaluation keys, once.
     setup: u64,
     keys_per_lookup: u64,
+    /// The rows that it is answered from, before preprocessing.
+    table: u64,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -52,6 +55,7 @@ impl Traffic {
             download: sizes.answer,
             setup: sizes.hint + sizes.keys,
             keys_per_lookup: descriptor.batch_keys().into(),
+            table: layout::open(descriptor.layout())?.shape().bytes(),
         })
     }
 }
@@ -61,6 +65,7 @@ fn as_json(name: &str, manifest: &Manifest, traffic: &Traffic) -> Value {
     info["upload_bytes"] = traffic.upload.into();
     info["download_bytes"] = traffic.download.into();
     info["setup_bytes"] = traffic.setup.into();
+    info["table_bytes"] = traffic.table.into();
     info["keys_per_lookup"] = traffic.keys_per_lookup.into();
     info["oprf_key_id"] = json!(manifest.contents.oprf_key_id);
     info["previous_version"] = json!(manifest.previous.as_deref().map(Manifest::version_hex));

@@ -4,6 +4,8 @@
 //! the four bytes of its first column, then those of the next. One dot-product instruction so
 //! advances 16 columns, and no sum ever crosses lanes. Zeros pad the last strip and tile.
 
+use super::Kernel;
+
 /// Columns in a strip.
 pub(crate) const STRIP_COLUMNS: usize = 16;
 /// Rows in a tile.
@@ -24,18 +26,29 @@ pub(crate) fn arrange(height: usize, out: &mut [u8], mut read_row: impl FnMut(us
     let strip_tiles = height.div_ceil(TILE_ROWS);
     let width = out.len() / (strip_tiles * TILE_ROWS);
     let mut band = vec![0; BAND_ROWS * width];
+    let mut words = vec![[0; TILE_ROWS]; band.len() / TILE_ROWS];
     let (tiles, _) = out.as_chunks_mut::<{ size_of::<Tile>() }>();
     for first in (0..height).step_by(BAND_ROWS) {
         band.fill(0);
         for (row, bytes) in (first..height).zip(band.chunks_exact_mut(width)) {
             read_row(row, bytes);
         }
+        for (quad, words) in band.chunks_exact(TILE_ROWS * width).zip(words.chunks_mut(width)) {
+            let [a, b, c, d] = std::array::from_fn(|row| &quad[row * width..][..width]);
+            Kernel::active().vectorised(
+                #[inline(always)]
+                || {
+                    for (word, (((a, b), c), d)) in words.iter_mut().zip(a.iter().zip(b).zip(c).zip(d)) {
+                        *word = [*a, *b, *c, *d];
+                    }
+                },
+            );
+        }
+        let made: &[Tile] = words.as_flattened().as_chunks().0;
         for (strip, tiles) in tiles.chunks_exact_mut(strip_tiles).enumerate() {
-            let quads = band.chunks_exact(TILE_ROWS * width);
+            let quads = made.chunks_exact(width / STRIP_COLUMNS);
             for (tile, quad) in tiles[first / TILE_ROWS..].iter_mut().zip(quads) {
-                let rows: [[u8; STRIP_COLUMNS]; TILE_ROWS] =
-                    std::array::from_fn(|row| quad[row * width..].as_chunks().0[strip]);
-                *tile = std::array::from_fn(|at| rows[at % TILE_ROWS][at / TILE_ROWS]);
+                *tile = quad[strip];
             }
         }
     }

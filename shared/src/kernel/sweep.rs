@@ -87,7 +87,7 @@ fn sweep<W, T: Copy + Default>(
     multiply: impl Fn(Panel, &[W], &mut Sums<T>),
 ) -> Vec<Vec<T>> {
     // With several queries, a stretch of the panel stays in cache while they take turns.
-    let stretch = if queries.len() > 1 { 256 } else { strip_tiles };
+    let stretch = if queries.len() > 1 { 128 } else { strip_tiles };
     let tiles: &[Tile] = matrix.as_chunks().0;
     let width = tiles.len() / strip_tiles * STRIP_COLUMNS;
     let mut results = vec![Vec::with_capacity(width + PANEL_STRIPS * STRIP_COLUMNS); queries.len()];
@@ -99,9 +99,16 @@ fn sweep<W, T: Copy + Default>(
         let last = strips.len() / strip_tiles - 1;
         for start in (0..strip_tiles).step_by(stretch) {
             let length = stretch.min(strip_tiles - start);
-            let panel =
+            let panel: Panel =
                 std::array::from_fn(|i| &strips[i.min(last) * strip_tiles + start..][..length]);
-            for (weights, sums) in queries.iter().zip(&mut sums) {
+            let share = length.div_ceil(queries.len());
+            for (turn, (weights, sums)) in queries.iter().zip(&mut sums).enumerate() {
+                if queries.len() > 1 {
+                    // Each asks for a share of the next stretch, so that memory is never idle.
+                    for at in length + turn * share..length + (turn + 1) * share {
+                        panel.iter().for_each(|strip| fetch(strip.as_ptr().wrapping_add(at)));
+                    }
+                }
                 multiply(panel, &weights[start..][..length], sums);
             }
         }
@@ -128,7 +135,11 @@ pub(super) fn split_in_halves(tiles: &mut [TileWeights]) {
 /// Asks for the tile that a loop at `tile` will soon want. The address may lie past the matrix.
 #[inline(always)]
 pub(super) fn prefetch(tile: &Tile) {
-    let _ahead = std::ptr::from_ref(tile).wrapping_add(PREFETCH_TILES);
+    fetch(std::ptr::from_ref(tile).wrapping_add(PREFETCH_TILES));
+}
+
+#[inline(always)]
+fn fetch(_ahead: *const Tile) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch cannot fault, and every x86-64 CPU has it.
     unsafe {

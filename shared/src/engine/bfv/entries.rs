@@ -16,6 +16,7 @@ pub struct Entries {
     pub digit_bits: u32,
     /// The fewest parts that hold a row.
     pub parts: usize,
+    #[cfg_attr(not(feature = "server"), expect(dead_code))]
     part_bytes: usize,
     rows_each: u64,
 }

@@ -71,6 +71,7 @@ impl<Form> Poly<Form> {
     }
 
     /// A multiple, by a factor that is given modulo each prime.
+    #[cfg(feature = "server")]
     pub fn scaled(&self, factor: impl Fn(Modulus) -> u64) -> Self {
         let mut scaled = Self::zero(self.basis);
         scaled.add_scaled(self, factor);

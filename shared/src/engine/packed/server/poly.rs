@@ -1,13 +1,44 @@
 //! The ring operations that only the server needs.
 
-use std::ops::{Add, Neg, Sub};
+use std::marker::PhantomData;
+use std::ops::{Add, Deref, DerefMut, Neg, Sub};
 use std::sync::LazyLock;
 
+use bytemuck::Pod;
+
 use super::super::ring::{DEGREE, Poly, Q};
+use crate::engine::AlignedBytes;
 use crate::kernel::Kernel;
 use crate::math::NttTables;
 
 static TABLES: LazyLock<NttTables> = LazyLock::new(|| NttTables::new(Q, DEGREE));
+
+/// Zero polynomials that start on a cache line. Vectors that straddle two cost twice as much.
+pub struct Polys<T>(AlignedBytes, PhantomData<T>);
+
+/// The same for a value on the stack.
+#[repr(align(64))]
+pub struct Aligned<T>(pub T);
+
+impl<T: Pod> Polys<T> {
+    pub fn zeroed(count: usize) -> Self {
+        Self(AlignedBytes::zeroed(count * size_of::<Poly<T>>()), PhantomData)
+    }
+}
+
+impl<T: Pod> Deref for Polys<T> {
+    type Target = [Poly<T>];
+
+    fn deref(&self) -> &[Poly<T>] {
+        bytemuck::cast_slice(&self.0)
+    }
+}
+
+impl<T: Pod> DerefMut for Polys<T> {
+    fn deref_mut(&mut self) -> &mut [Poly<T>] {
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
+}
 
 pub fn forward(poly: &mut [u64]) {
     Kernel::active().forward_ntt(&TABLES, poly);
@@ -106,10 +137,10 @@ pub fn ring_fft<T: Integer>(polys: &mut [Poly<T>], turn: Turn) {
     Kernel::active().vectorised(
         #[inline(always)]
         || {
-            let mut turned = [T::default(); DEGREE];
+            let turned = &mut Aligned([T::default(); DEGREE]).0;
             for (index, (even, odd)) in even.iter_mut().zip(odd).enumerate() {
-                shift(&mut turned, odd, turn.of(index * step), |_, new| new);
-                for ((even, odd), &turned) in even.iter_mut().zip(odd).zip(&turned) {
+                shift(turned, odd, turn.of(index * step), |_, new| new);
+                for ((even, odd), &turned) in even.iter_mut().zip(odd).zip(&*turned) {
                     (*even, *odd) = (*even + turned, *even - turned);
                 }
             }

@@ -1,6 +1,6 @@
 //! Does everything that does not depend on a query: the whole mask side of scanning and packing.
 
-use bytemuck::{cast_mut, cast_slice_mut, zeroed_vec};
+use bytemuck::{cast_mut, cast_slice_mut};
 use rayon::prelude::*;
 
 use super::super::field::Field;
@@ -9,7 +9,7 @@ use super::super::ring::{
     DEGREE, INVERSE_OF_FIVE, MASK_GADGET_BITS, MINUS_ONE, Poly, Q, automorphism, reduce,
 };
 use super::block::{Block, Parts, overlaps};
-use super::poly::{self, Turn, conjugate, digit, input_place, ring_fft, shift};
+use super::poly::{self, Aligned, Polys, Turn, conjugate, digit, input_place, ring_fft, shift};
 use super::{noise, offers};
 use crate::engine::{AlignedBytes, Segment, SegmentSink};
 use crate::kernel::matrix::{self, STRIP_COLUMNS};
@@ -50,7 +50,7 @@ pub fn write_blocks(
 /// The public polynomials, transformed.
 struct Masks {
     /// Conjugated, and divided by the factor that packing multiplies in.
-    weights: Vec<Vec<u64>>,
+    weights: Polys<u64>,
     key: Vec<u64>,
     conjugate: Vec<u64>,
 }
@@ -58,13 +58,15 @@ struct Masks {
 impl Masks {
     fn new(grid: &Grid, seed: &[u8; 32]) -> Self {
         let scale = Q.inverse(grid.block_columns() as u64);
-        let weights = (0..grid.weights().div_ceil(DEGREE)).into_par_iter().map(|index| {
+        let mut weights = Polys::zeroed(grid.weights().div_ceil(DEGREE));
+        weights.par_iter_mut().enumerate().for_each(|(index, weights)| {
             let mask = Field::Weights(index).mask(seed);
             let mask = std::array::from_fn(|i| Q.mul(mask[i], scale) as i64);
-            poly::transformed(automorphism(&mask, MINUS_ONE).map(|x| Q.lift(x)).collect())
+            weights.iter_mut().zip(automorphism(&mask, MINUS_ONE)).for_each(|(to, x)| *to = Q.lift(x));
+            poly::forward(weights);
         });
         Self {
-            weights: weights.collect(),
+            weights,
             key: poly::transformed(Field::Key.mask(seed)),
             conjugate: poly::transformed(Field::Conjugate.mask(seed)),
         }
@@ -84,7 +86,7 @@ impl<'a> Worker<'a> {
     fn new(grid: &'a Grid, masks: &'a Masks) -> Self {
         let widest = grid.columns(0).min(grid.block_columns());
         let turns = [Turn::Forward, Turn::Backward].into_iter().take(1 + usize::from(grid.wide));
-        let chain = |turn| Chain { turn, terms: zeroed_vec(IMAGES), trail: zeroed_vec(IMAGES) };
+        let chain = |turn| Chain { turn, terms: Polys::zeroed(IMAGES), trail: Polys::zeroed(IMAGES) };
         let segment = AlignedBytes::zeroed(Parts::new(grid, widest).bytes());
         Self { grid, masks, segment, chains: turns.map(chain).collect() }
     }
@@ -128,23 +130,23 @@ impl<'a> Worker<'a> {
     fn spread_columns(&mut self, block: &Block, parts: &Parts) -> u64 {
         let height = self.grid.height();
         let mut column = vec![0; height];
-        let mut stretches: Vec<Poly<u64>> = zeroed_vec(height.div_ceil(DEGREE) + 1);
-        let (mut mask, mut most) = ([0u64; DEGREE], 0);
+        let mut stretches: Polys<u64> = Polys::zeroed(height.div_ceil(DEGREE) + 1);
+        let (mask, mut most) = (&mut Aligned([0u64; DEGREE]).0, 0);
         self.chains.iter_mut().for_each(|chain| chain.terms.as_flattened_mut().fill(0));
         for (table, columns) in block.tables(self.grid) {
             let spans: Vec<_> = overlaps(table * height..(table + 1) * height, DEGREE).collect();
             for index in columns {
                 matrix::read_column(&self.segment[parts.data.clone()], index, &mut column);
                 let (mut pairs, mut energy) = (Vec::with_capacity(spans.len()), 0);
-                for ((at, rows), stretch) in spans.iter().zip(&mut stretches) {
+                for ((at, rows), stretch) in spans.iter().zip(&mut *stretches) {
                     let offset = (table * height + rows.start) % DEGREE;
                     energy += place(&column[rows.clone()], stretch, offset);
                     poly::forward(stretch);
                     pairs.push((&stretch[..], &self.masks.weights[*at][..]));
                 }
                 most = most.max(energy);
-                poly::sum_of_products(&mut mask, &pairs);
-                let mask: &mut Poly<i64> = cast_mut(&mut mask);
+                poly::sum_of_products(mask, &pairs);
+                let mask: &mut Poly<i64> = cast_mut(mask);
                 Kernel::active().vectorised(
                     #[inline(always)]
                     || {
@@ -180,9 +182,9 @@ fn place(bytes: &[i8], poly: &mut Poly<u64>, offset: usize) -> u64 {
 struct Chain {
     turn: Turn,
     /// The shifted column masks, and after the FFT the factor of each image.
-    terms: Vec<Poly<i64>>,
+    terms: Polys<i64>,
     /// The digits that the client's key will be multiplied by.
-    trail: Vec<Poly<i32>>,
+    trail: Polys<i32>,
 }
 
 impl Chain {
@@ -193,7 +195,8 @@ impl Chain {
         let times = |a: usize, b: usize| a * b % (2 * DEGREE);
         ring_fft(&mut self.terms, self.turn);
         self.trail[input_place(slot(INVERSE_OF_FIVE), IMAGES)].fill(0);
-        let (mut carried, mut digits, mut image) = ([0u64; DEGREE], [0i32; DEGREE], [0u64; DEGREE]);
+        let [carried, image] = &mut Aligned([[0u64; DEGREE]; 2]).0;
+        let digits = &mut Aligned([0i32; DEGREE]).0;
         // Step `i`, from 1023 down to 1, has `5^-i` and `5^(i - 1)`.
         let (mut inverse_power, mut power) = (1, INVERSE_OF_FIVE);
         for _ in 1..IMAGES {
@@ -203,19 +206,19 @@ impl Chain {
             Kernel::active().vectorised(
                 #[inline(always)]
                 || {
-                    for ((to, &carried), &term) in digits.iter_mut().zip(&carried).zip(term) {
+                    for ((to, &carried), &term) in digits.iter_mut().zip(&*carried).zip(term) {
                         *to = digit(reduce(carried as i64 + term), MASK_GADGET_BITS) as i32;
                     }
-                    for (to, from) in trail.iter_mut().zip(automorphism(&digits, inverse_power)) {
+                    for (to, from) in trail.iter_mut().zip(automorphism(digits, inverse_power)) {
                         *to = from;
                     }
-                    for (to, from) in image.iter_mut().zip(automorphism(&digits, INVERSE_OF_FIVE)) {
+                    for (to, from) in image.iter_mut().zip(automorphism(digits, INVERSE_OF_FIVE)) {
                         *to = Q.lift(from.into());
                     }
                 },
             );
-            poly::forward(&mut image);
-            poly::sum_of_products(&mut carried, &[(&image, key_mask)]);
+            poly::forward(image);
+            poly::sum_of_products(carried, &[(image, key_mask)]);
         }
         ring_fft(&mut self.trail, Turn::Forward);
         std::array::from_fn(|i| reduce(carried[i] as i64 + self.terms[0][i]))

@@ -3,14 +3,13 @@
 //! They are taken as the values of a polynomial at the sheets' monomials. That polynomial is
 //! interpolated exactly, then evaluated at the client's encrypted monomial.
 
-use bytemuck::zeroed_vec;
 use rayon::prelude::*;
 
 use super::super::field::{ANSWER_BODY_BITS, ANSWER_MASK_BITS, Field};
 use super::super::grid::Grid;
 use super::super::ring::{BODY_GADGET_BITS, DEGREE, MASK_GADGET_BITS, Poly, Q, down, reduce};
 use super::answer::Query;
-use super::poly::{self, Turn, digit, input_place, ring_fft};
+use super::poly::{self, Aligned, Polys, Turn, digit, input_place, ring_fft};
 use crate::kernel::Kernel;
 use crate::math::bits;
 
@@ -59,10 +58,10 @@ impl Selector {
             || interpolate(sheets.iter().map(|sheet| sheet.body), choices),
         );
         let scale = Q.inverse(choices as u64);
-        let (mut value, mut spare) = ([[0; DEGREE]; 2], [[0; DEGREE]; 2]);
+        let [value, spare] = &mut Aligned([[[0; DEGREE]; 2]; 2]).0;
         for step in (0..choices).rev() {
             for ((sum, spare), coefficients) in
-                value.iter_mut().zip(&mut spare).zip([&for_mask, &for_body])
+                value.iter_mut().zip(&mut *spare).zip([&for_mask, &for_body])
             {
                 kernel.vectorised(
                     #[inline(always)]
@@ -78,7 +77,7 @@ impl Selector {
                 break;
             }
             for ((digits, half), bits) in
-                spare.iter_mut().zip(&value).zip([MASK_GADGET_BITS, BODY_GADGET_BITS])
+                spare.iter_mut().zip(&*value).zip([MASK_GADGET_BITS, BODY_GADGET_BITS])
             {
                 kernel.vectorised(
                     #[inline(always)]
@@ -94,13 +93,13 @@ impl Selector {
                 poly::sum_of_products(half, &[(&spare[0], by_mask), (&spare[1], by_body)]);
             }
         }
-        value
+        *value
     }
 }
 
 /// The coefficients, times `choices`, of the polynomial with these values and then zeros.
-fn interpolate<'a>(values: impl Iterator<Item = &'a [u64]>, choices: usize) -> Vec<Poly<i64>> {
-    let mut polys: Vec<Poly<i64>> = zeroed_vec(choices);
+fn interpolate<'a>(values: impl Iterator<Item = &'a [u64]>, choices: usize) -> Polys<i64> {
+    let mut polys = Polys::<i64>::zeroed(choices);
     for (sheet, value) in values.enumerate() {
         polys[input_place(sheet, choices)][..value.len()]
             .copy_from_slice(bytemuck::cast_slice(value));
