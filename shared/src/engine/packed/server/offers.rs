@@ -31,24 +31,24 @@ pub fn for_shape(shape: Shape) -> Vec<Offer> {
     offers
 }
 
-/// 1, 2, 3, 4, 6, 8, 12 and so on.
-fn steps(limit: u64) -> impl Iterator<Item = u64> + Clone {
-    let pairs = (0..).flat_map(|power| [2u64 << power, 3 << power]);
-    std::iter::once(1).chain(pairs).take_while(move |&step| step <= limit)
+/// The numbers up to `limit` that have no more significant bits than this.
+fn steps(bits: u32, limit: u64) -> impl Iterator<Item = u64> + Clone {
+    let next = move |&step: &u64| Some(step + (1 << (step.ilog2() + 1).saturating_sub(bits)));
+    std::iter::successors(Some(1), next).take_while(move |&step| step <= limit)
 }
 
 fn grids(shape: Shape) -> Vec<Grid> {
     let (row_bytes, span) = (u64::from(shape.row_bytes), u64::from(shape.span));
     let spans = shape.rows.div_ceil(span);
     // A few lanes, or as many as fill some number of blocks or sixteenths of one.
-    let filling = steps(1 << 12).map(|step| step * 64 / row_bytes).filter(|&lanes| lanes > 0);
-    let mut lane_counts: Vec<_> = filling.chain(steps(16)).map(|lanes| lanes.min(spans)).collect();
+    let filling = steps(2, 1 << 12).map(|step| step * 64 / row_bytes).filter(|&lanes| lanes > 0);
+    let mut lane_counts: Vec<_> = filling.chain(steps(2, 16)).map(|lanes| lanes.min(spans)).collect();
     lane_counts.sort_unstable();
     lane_counts.dedup();
 
     let mut grids = Vec::new();
     for lanes in lane_counts {
-        for sheets in steps(spans.div_ceil(lanes).min(2048)) {
+        for sheets in steps(4, spans.div_ceil(lanes).min(2048)) {
             let lane_rows = spans.div_ceil(lanes * sheets) * span;
             let lanes = lanes.min(shape.rows.div_ceil(lane_rows));
             grids.extend([0, 1].into_iter().filter_map(|wide| {
