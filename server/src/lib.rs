@@ -8,6 +8,9 @@
 mod cli;
 pub mod client;
 mod dataset;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod http;
 mod import;
 mod proxy;

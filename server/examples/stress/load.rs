@@ -53,7 +53,10 @@ pub fn run(args: &Args) -> Result<()> {
     };
     let mut times = thread::scope(|scope| {
         let clients: Vec<_> = (0..args.clients).map(|_| scope.spawn(keep_asking)).collect();
-        clients.into_iter().map(|one| one.join().expect("no client panics")).collect::<Result<Vec<_>>>()
+        clients
+            .into_iter()
+            .map(|one| one.join().expect("no client panics"))
+            .collect::<Result<Vec<_>>>()
     })?
     .concat();
     times.sort_by(f64::total_cmp);

@@ -14,7 +14,7 @@ use zeroize::Zeroizing;
 use super::durable::{self, Readers};
 use super::open::name_of;
 
-const HEADER: &str = "unasked-oprf-keys 1";
+pub const HEADER: &str = "unasked-oprf-keys 1";
 
 /// The secret that an OPRF key is derived from.
 pub struct OprfSeed(Zeroizing<[u8; 32]>);
@@ -134,7 +134,10 @@ pub(super) fn read_secret(file: &File) -> Result<Zeroizing<String>> {
 }
 
 fn read_keys(file: &File) -> Result<Vec<OprfSeed>> {
-    let text = read_secret(file)?;
+    parse_keys(&read_secret(file)?)
+}
+
+pub fn parse_keys(text: &str) -> Result<Vec<OprfSeed>> {
     let mut lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty());
     let header = lines.next().map(|(_, line)| line);
     ensure!(header == Some(HEADER), "its first line is not `{HEADER}`");

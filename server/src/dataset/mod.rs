@@ -7,7 +7,7 @@
 mod bucket;
 pub mod build;
 mod durable;
-mod key_file;
+pub mod key_file;
 pub mod ledger;
 mod manifest;
 mod notes;

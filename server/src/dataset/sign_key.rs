@@ -9,7 +9,7 @@ use zeroize::Zeroizing;
 
 use super::key_file::{new_seed, read_secret, resolve, write_secret};
 
-pub(super) const HEADER: &str = "unasked-signing-key 1";
+pub const HEADER: &str = "unasked-signing-key 1";
 
 pub fn read(path: &Path) -> Result<Publisher> {
     let text = File::open(path).map_err(Into::into).and_then(|file| read_secret(&file));
@@ -28,7 +28,7 @@ pub fn create(path: &Path, dataset: &Path) -> Result<Publisher> {
     Ok(Publisher::from_seed(&seed))
 }
 
-fn parse(text: &str) -> Result<Publisher> {
+pub fn parse(text: &str) -> Result<Publisher> {
     let secret = text.strip_prefix(HEADER);
     let secret = secret.with_context(|| format!("its first line is not `{HEADER}`"))?;
     let mut seed = Zeroizing::new([0; 32]);

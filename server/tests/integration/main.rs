@@ -4,6 +4,7 @@ mod bench;
 mod cases;
 mod client;
 mod commands;
+mod compatibility;
 mod proxy;
 mod recipe;
 mod relay;

@@ -56,7 +56,8 @@ impl Cost {
                 Goal::Bytes => 0.2 * time,
                 Goal::Time => 8.0 * time,
                 Goal::Balanced => {
-                    1.3 * time + 3.8 * (self.server_ms / NOTICEABLE_MS).ln_1p()
+                    1.3 * time
+                        + 3.8 * (self.server_ms / NOTICEABLE_MS).ln_1p()
                         + 4.0 * (bytes / NOTICEABLE_BYTES).ln_1p()
                 }
             }

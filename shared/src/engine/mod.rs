@@ -21,8 +21,13 @@ pub mod registry;
 mod segment;
 
 #[cfg(feature = "server")]
-pub use backend::{Answerer, Backend, Blocks, Built, Job, Keys, Offer, Shard};
-pub use client::{Engine, Pending, Prepared, Querier, Setup, Sizes, Work};
+#[doc(hidden)]
+pub use backend::{Answerer, Backend, Blocks, Built, Offer};
+#[cfg(feature = "server")]
+pub use backend::{Job, Keys, Shard};
+pub use client::Sizes;
+#[doc(hidden)]
+pub use client::{Engine, Pending, Prepared, Querier, Setup, Work};
 #[cfg(feature = "server")]
 pub use cost::{Cost, Goal};
 #[cfg(feature = "server")]

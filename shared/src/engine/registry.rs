@@ -78,12 +78,14 @@ fn code(name: &str) -> Result<&'static Code> {
 }
 
 /// The client's half of an engine.
+#[doc(hidden)]
 pub fn engine(name: &str) -> Result<&'static dyn Engine> {
     Ok(code(name)?.engine)
 }
 
 /// The server's half of an engine.
 #[cfg(feature = "server")]
+#[doc(hidden)]
 pub fn backend(name: &str) -> Result<&'static dyn Backend> {
     Ok(code(name)?.backend)
 }

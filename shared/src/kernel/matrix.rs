@@ -38,7 +38,9 @@ pub(crate) fn arrange(height: usize, out: &mut [u8], mut read_row: impl FnMut(us
             Kernel::active().vectorised(
                 #[inline(always)]
                 || {
-                    for (word, (((a, b), c), d)) in words.iter_mut().zip(a.iter().zip(b).zip(c).zip(d)) {
+                    for (word, (((a, b), c), d)) in
+                        words.iter_mut().zip(a.iter().zip(b).zip(c).zip(d))
+                    {
                         *word = [*a, *b, *c, *d];
                     }
                 },

@@ -56,6 +56,7 @@ impl Modulus {
     }
 
     #[inline]
+    #[cfg_attr(not(feature = "bfv"), allow(dead_code))]
     pub const fn sub(self, a: u64, b: u64) -> u64 {
         self.lift(a as i64 - b as i64)
     }

@@ -8,6 +8,7 @@
 //! ```
 
 #[doc(hidden)]
+#[doc(hidden)]
 pub mod delimited;
 mod encoding;
 mod items;

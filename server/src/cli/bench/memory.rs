@@ -24,19 +24,23 @@ pub fn allocate(bytes: usize) -> Result<MmapMut> {
 }
 
 #[derive(Default)]
-pub struct Sink(Mutex<BTreeMap<usize, Segment>>);
+pub struct Sink(Mutex<(BTreeMap<usize, Segment>, f64)>);
 
 impl Sink {
-    pub fn into_segments(self) -> Vec<Segment> {
-        self.0.into_inner().unwrap_or_else(PoisonError::into_inner).into_values().collect()
+    /// The segments, and the milliseconds that all threads spent on copying them into new memory.
+    pub fn finish(self) -> (Vec<Segment>, f64) {
+        let (segments, ms) = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        (segments.into_values().collect(), ms)
     }
 }
 
 impl SegmentSink for Sink {
     fn put(&self, index: usize, bytes: &[u8]) -> Result<()> {
-        let mut copy = allocate(bytes.len())?;
-        copy.copy_from_slice(bytes);
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(index, Arc::new(copy));
+        let (mut copy, mut ms) = (allocate(bytes.len())?, 0.0);
+        timed(&mut ms, || copy.copy_from_slice(bytes));
+        let (segments, total_ms) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        segments.insert(index, Arc::new(copy));
+        *total_ms += ms;
         Ok(())
     }
 }

@@ -106,6 +106,7 @@ pub fn run(args: Args) -> Result<()> {
         answer_ms: of_runs(|run| run.answer_ms),
         layout_ms: table.layout_ms,
         preprocess_ms: table.preprocess_ms,
+        store_ms: table.store_ms,
         query_ms: of_runs(|run| run.query_ms),
         decode_ms: of_runs(|run| run.decode_ms),
         upload_bytes: runs[0].upload_bytes,

@@ -25,6 +25,8 @@ pub struct Report<'a> {
     pub answer_ms: f64,
     pub layout_ms: f64,
     pub preprocess_ms: f64,
+    /// The part of `preprocess_ms` that went into copying segments to new memory.
+    pub store_ms: f64,
     pub query_ms: f64,
     pub decode_ms: f64,
     pub upload_bytes: u64,

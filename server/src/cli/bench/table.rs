@@ -23,6 +23,7 @@ pub struct Table {
     pub hint: Vec<u8>,
     pub layout_ms: f64,
     pub preprocess_ms: f64,
+    pub store_ms: f64,
     pub memory_bytes: u64,
 }
 
@@ -56,7 +57,7 @@ impl Table {
         let (rows, sink) = (arranged.as_ref().unwrap_or(&values), Sink::default());
         let built =
             timed(&mut preprocess_ms, || protocol::build(content, &spec, rows, options, &sink))?;
-        let segments = sink.into_segments();
+        let (segments, store_ms) = sink.finish();
         let memory_bytes =
             built.hint.len() + segments.iter().map(|segment| segment.len()).sum::<usize>();
         let descriptor = built.descriptor.to_bytes();
@@ -73,6 +74,7 @@ impl Table {
             hint,
             layout_ms,
             preprocess_ms,
+            store_ms: store_ms / rayon::current_num_threads() as f64,
             memory_bytes,
         })
     }

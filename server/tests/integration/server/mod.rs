@@ -4,7 +4,7 @@ mod access;
 mod keys;
 mod load;
 mod published;
-mod remote;
+pub mod remote;
 mod routes;
 mod shards;
 mod store;

@@ -42,7 +42,8 @@ fn grids(shape: Shape) -> Vec<Grid> {
     let spans = shape.rows.div_ceil(span);
     // A few lanes, or as many as fill some number of blocks or sixteenths of one.
     let filling = steps(2, 1 << 12).map(|step| step * 64 / row_bytes).filter(|&lanes| lanes > 0);
-    let mut lane_counts: Vec<_> = filling.chain(steps(2, 16)).map(|lanes| lanes.min(spans)).collect();
+    let mut lane_counts: Vec<_> =
+        filling.chain(steps(2, 16)).map(|lanes| lanes.min(spans)).collect();
     lane_counts.sort_unstable();
     lane_counts.dedup();
 

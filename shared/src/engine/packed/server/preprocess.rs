@@ -62,7 +62,10 @@ impl Masks {
         weights.par_iter_mut().enumerate().for_each(|(index, weights)| {
             let mask = Field::Weights(index).mask(seed);
             let mask = std::array::from_fn(|i| Q.mul(mask[i], scale) as i64);
-            weights.iter_mut().zip(automorphism(&mask, MINUS_ONE)).for_each(|(to, x)| *to = Q.lift(x));
+            weights
+                .iter_mut()
+                .zip(automorphism(&mask, MINUS_ONE))
+                .for_each(|(to, x)| *to = Q.lift(x));
             poly::forward(weights);
         });
         Self {
@@ -86,7 +89,8 @@ impl<'a> Worker<'a> {
     fn new(grid: &'a Grid, masks: &'a Masks) -> Self {
         let widest = grid.columns(0).min(grid.block_columns());
         let turns = [Turn::Forward, Turn::Backward].into_iter().take(1 + usize::from(grid.wide));
-        let chain = |turn| Chain { turn, terms: Polys::zeroed(IMAGES), trail: Polys::zeroed(IMAGES) };
+        let chain =
+            |turn| Chain { turn, terms: Polys::zeroed(IMAGES), trail: Polys::zeroed(IMAGES) };
         let segment = AlignedBytes::zeroed(Parts::new(grid, widest).bytes());
         Self { grid, masks, segment, chains: turns.map(chain).collect() }
     }

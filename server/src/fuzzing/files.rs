@@ -1,0 +1,92 @@
+//! Users' files, and a dataset's own.
+
+use std::sync::LazyLock;
+
+use clap::Parser;
+use tempfile::NamedTempFile;
+
+use crate::dataset::{Manifest, Served, key_file, ledger, sign_key};
+use crate::import::table::{Dialect, Remembered};
+use crate::import::{self, Inputs, Summary};
+
+#[derive(Parser)]
+struct Flags {
+    #[command(flatten)]
+    passwords: import::passwords::Options,
+    #[command(flatten)]
+    table: import::table::Options,
+    #[command(flatten)]
+    credentials: import::credentials::Options,
+    #[command(flatten)]
+    dialect: Dialect,
+}
+
+/// Reads all but the first byte as a file. That byte chooses the flags.
+fn import(data: &[u8], read: impl Fn(&Inputs, &Flags, &mut Summary)) {
+    static FLAGS: LazyLock<[Flags; 6]> = LazyLock::new(|| {
+        [
+            "",
+            "--format=plain --hash=ntlm --no-header --no-quotes",
+            "--format=hashes --min-count=2 --duplicates=all --fold-case",
+            "--top=2 --key=2 --value=1 --username-column=u --password-column=p",
+            "--key=key --value=value --duplicates=last",
+            "--delimiter=; --duplicates=first",
+        ]
+        .map(|flags| Flags::parse_from(["unasked"].into_iter().chain(flags.split_whitespace())))
+    });
+    let Some((&choice, contents)) = data.split_first() else { return };
+    let (file, summary) = (NamedTempFile::new().unwrap(), &mut Summary::default());
+    std::io::Write::write_all(&mut file.as_file(), contents).unwrap();
+    let inputs = Inputs::find(&[file.path().into()], summary).unwrap();
+    read(&inputs, &FLAGS[usize::from(choice) % FLAGS.len()], summary);
+}
+
+/// Password lists.
+pub fn passwords(data: &[u8]) {
+    import(data, |inputs, flags, summary| {
+        let _ = import::passwords::read(inputs, &flags.passwords, summary, |_, _, number| {
+            assert!(number > 0);
+            Ok(())
+        });
+    });
+}
+
+/// Tables, and lists of keys to remove.
+pub fn table(data: &[u8]) {
+    import(data, |inputs, Flags { table, dialect, .. }, summary| {
+        let _ = import::table::read(inputs, table, dialect, summary, |key, _| {
+            assert!(!key.is_empty());
+            Ok(())
+        });
+        let built = Remembered { options: table.clone(), key_column: "key".into() };
+        let _ = import::table::read_keys(inputs, &built, dialect, summary, |_| Ok(()));
+    });
+}
+
+/// Usernames and passwords.
+pub fn credentials(data: &[u8]) {
+    import(data, |inputs, flags, summary| {
+        let _ = import::credentials::read(inputs, &flags.credentials, &flags.dialect, summary);
+    });
+}
+
+/// Password managers' exports.
+pub fn vault(data: &[u8]) {
+    if let Ok(vault) = unasked_core::vault::read(data) {
+        serde_json::from_str::<serde_json::Value>(&vault.to_json()).unwrap();
+    }
+}
+
+/// Manifests on disk and as served, a ledger's records, and key files.
+pub fn dataset(data: &[u8]) {
+    if let Ok(manifest) = Manifest::parse(data) {
+        serde_json::to_vec(&manifest.served("name")).unwrap();
+        manifest.to_bytes().unwrap();
+    }
+    let _ = serde_json::from_slice::<Served>(data);
+    let _ = serde_json::from_slice::<crate::client::DatasetInfo>(data);
+    ledger::decode(data).for_each(drop);
+    let text = String::from_utf8_lossy(data);
+    let _ = key_file::parse_keys(&format!("{}\n{text}", key_file::HEADER));
+    let _ = sign_key::parse(&format!("{}{text}", sign_key::HEADER));
+}

@@ -1,0 +1,140 @@
+//! Datasets and messages that a release stored. They must open, answer and decode for good.
+//!
+//! `UNASKED_RECORD_FIXTURES=1` records those that are missing. It never replaces one.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use unasked_core::engine::registry::ENGINES;
+use unasked_core::protocol::{Client, ClientOptions, Content, Lookup, Route};
+
+use crate::support::{Scratch, Server, unasked};
+
+const TABLE: &str = "key,value\nring,yes\nfield,no\n";
+const CHEAP_HASH: &str = "--slow-hash-memory=8KiB";
+
+/// A name, a kind, the input and the flags of its build.
+type Fixture = (&'static str, &'static str, &'static str, Vec<&'static str>);
+
+fn fixtures() -> Vec<Fixture> {
+    let engines = ENGINES.iter().map(|engine| {
+        (
+            engine.name,
+            "table",
+            TABLE,
+            vec!["--engine", engine.name, "--layout=buckets", "--optimize=bytes"],
+        )
+    });
+    let others = [
+        ("fuse", "table", TABLE, vec!["--layout=fuse"]),
+        ("cuckoo", "table", TABLE, vec!["--layout=cuckoo"]),
+        ("batch", "table", TABLE, vec!["--batch=2"]),
+        ("protected", "table", TABLE, vec!["--protect", "--engine=frodo"]),
+        ("signed", "table", TABLE, vec!["--sign-key=signed.key", "--engine=frodo"]),
+        ("array", "array", "no yes", vec!["--record-bytes=3"]),
+        ("passwords", "passwords", "field\nring\n", vec!["--no-ledger"]),
+        ("full-hashes", "passwords", "field\nring\n", vec!["--full-hashes", "--engine=frodo"]),
+        ("credentials", "credentials", "ann:ring\n", vec![CHEAP_HASH, "--engine=frodo"]),
+    ];
+    engines.chain(others).collect()
+}
+
+fn stored(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1").join(name)
+}
+
+/// A lookup that gives `true` if it finds what the fixture holds, under a fixed secret.
+fn lookup(dataset: &Path) -> Lookup<bool> {
+    let manifest = fs::read(dataset.join("manifest.json")).unwrap();
+    let manifest: serde_json::Value = serde_json::from_slice(&manifest).unwrap();
+    let mut options = ClientOptions::default();
+    options.allow_engines = ENGINES.iter().map(|engine| engine.name.into()).collect();
+    let descriptor = hex::decode(manifest["descriptor"].as_str().unwrap()).unwrap();
+    let client = Client::new(&descriptor, &options).unwrap();
+    client.seed_next_lookup(1);
+    let is_yes = |value: Option<Vec<u8>>| value.is_some_and(|value| value == b"yes");
+    match client.descriptor().content() {
+        Content::Passwords(_) => {
+            let check = client.check_passwords(&["ring"], 1).unwrap();
+            check.map(|breach| breach.is_some_and(|breach| breach.rank == Some(2)))
+        }
+        Content::Credentials(_) => client.check_credentials(&[("ann", "ring")], 1).unwrap(),
+        Content::Array => client.at(&[1], 1).unwrap().map(is_yes),
+        _ => client.get(&["ring"], 1).unwrap().map(is_yes),
+    }
+}
+
+/// Git keeps no file private, and a key that is not is refused.
+fn copy_privately(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let target = to.join(entry.file_name());
+        if entry.path().is_dir() {
+            copy_privately(&entry.path(), &target);
+        } else {
+            fs::copy(entry.path(), &target).unwrap();
+            #[cfg(unix)]
+            fs::set_permissions(target, std::os::unix::fs::PermissionsExt::from_mode(0o600))
+                .unwrap();
+        }
+    }
+}
+
+fn send(server: &Server, route: Route, body: &[u8]) -> Vec<u8> {
+    let path = format!("/v1/datasets/data/{}", route.name());
+    let reply = if route == Route::Hint { server.get(&path) } else { server.post(&path, body) };
+    assert!(reply.status < 300, "{}", reply.text());
+    reply.body
+}
+
+fn record((name, kind, input, flags): &Fixture) {
+    let folder = stored(name);
+    fs::create_dir_all(&folder).unwrap();
+    let mut build = unasked(&["build", kind, "-", "--out", "data"]).args(flags).stdin(input);
+    build.command.current_dir(&folder);
+    build.run().exits(0);
+    let server = Server::start(&[folder.join("data").to_str().unwrap()], &[]);
+    let mut lookup = lookup(&folder.join("data"));
+    while let Some(request) = lookup.request().unwrap() {
+        let (file, reply) =
+            (folder.join(request.route.name()), send(&server, request.route, &request.body));
+        fs::write(file.with_extension("request"), &request.body).unwrap();
+        fs::write(file.with_extension("reply"), &reply).unwrap();
+        lookup.receive(reply).unwrap();
+    }
+}
+
+#[test]
+fn stored_datasets_answer_recorded_messages_and_take_updates() {
+    for fixture @ (name, kind, ..) in &fixtures() {
+        if std::env::var_os("UNASKED_RECORD_FIXTURES").is_some() && !stored(name).exists() {
+            record(fixture);
+        }
+        let scratch = Scratch::new();
+        let (folder, dataset) = (PathBuf::from(scratch.path("")), scratch.path("data"));
+        copy_privately(&stored(name), &folder);
+        unasked(&["verify", &dataset]).run().exits(0);
+
+        let (server, mut lookup) = (Server::start(&[&dataset], &[]), lookup(dataset.as_ref()));
+        while let Some(request) = lookup.request().unwrap() {
+            let file = folder.join(request.route.name());
+            let [sent, reply] =
+                ["request", "reply"].map(|end| fs::read(file.with_extension(end)).unwrap());
+            assert!(request.body == sent, "{name}: the client sends something else");
+            assert!(send(&server, request.route, &sent) == reply, "{name}: the reply differs");
+            lookup.receive(reply).unwrap();
+        }
+        assert_eq!(lookup.finish().unwrap(), [Ok(true)], "{name}");
+
+        let added = match *kind {
+            "table" => "key,value\ngroup,new\n",
+            "credentials" => "bob:new",
+            _ => "new",
+        };
+        let mut update = unasked(&["update", &dataset, "--add", "-"]).stdin(added);
+        if *name == "signed" {
+            update = update.args(["--sign-key", &scratch.path("signed.key")]);
+        }
+        assert!(update.run().exits(0).stdout.contains("1 added"), "{name}");
+    }
+}
