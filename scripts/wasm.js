@@ -17,7 +17,8 @@ const clientModules = ["packed", "oprf", "hinted", "bfv", "group"];
 export const wasmModules = [...clientModules, "vault"];
 
 const target = "wasm32-unknown-unknown";
-const cargoOutput = join(cargoTarget, target, "wasm", "unasked_wasm");
+const profileOf = (/** @type {string} */ name) => (name === "packed" ? "wasm-small" : "wasm");
+const cargoOutput = (/** @type {string} */ name) => join(cargoTarget, target, profileOf(name), "unasked_wasm");
 /** What wasm-bindgen wrote. These files keep their functions' names, for profilers. */
 const boundFolder = join(cargoTarget, "bindings");
 const settings = ["Cargo.toml", "Cargo.lock", "shared/Cargo.toml", "client-wasm/Cargo.toml"];
@@ -26,7 +27,7 @@ const settings = ["Cargo.toml", "Cargo.lock", "shared/Cargo.toml", "client-wasm/
  * @param {"build" | "clippy"} command
  * @param {string[]} args
  */
-export async function cargoForWasm(command, args, { simd = true } = {}) {
+export async function cargoForWasm(command, args, { simd = true, profile = "wasm" } = {}) {
   await ensureRustTarget(target);
   // Panic messages name source files, and must not say where this machine keeps them.
   const folders = {
@@ -36,7 +37,7 @@ export async function cargoForWasm(command, args, { simd = true } = {}) {
   const flags = Object.entries(folders).map(([short, folder]) => `--remap-path-prefix=${folder}=${short}`);
   if (simd) flags.push("-Ctarget-feature=+simd128");
   const env = { CARGO_ENCODED_RUSTFLAGS: flags.join("\x1f") };
-  const which = ["--locked", "--package", "unasked-wasm", "--target", target, "--profile", "wasm"];
+  const which = ["--locked", "--package", "unasked-wasm", "--target", target, "--profile", profile];
   await run("cargo", [command, ...which, ...args], { env });
 }
 
@@ -56,10 +57,10 @@ export function buildBindgen() {
  */
 export async function compileWasm(name, file, { simd = true } = {}) {
   await buildBindgen();
-  await cargoForWasm("build", name === "packed" ? [] : ["--features", name], { simd });
+  await cargoForWasm("build", name === "packed" ? [] : ["--features", name], { simd, profile: profileOf(name) });
   const folder = join(boundFolder, simd ? name : `${name}-scalar`);
   // A module imports its glue by this name, so all have the same.
-  await run(binaryPath("debug", "unasked-bindgen"), [`${cargoOutput}.wasm`, folder, "glue"]);
+  await run(binaryPath("debug", "unasked-bindgen"), [`${cargoOutput(name)}.wasm`, folder, "glue"]);
   await runPackage("binaryen/bin/wasm-opt", [join(folder, "glue_bg.wasm"), "-O2", "-o", file]);
 }
 
@@ -89,8 +90,8 @@ function writeGlue(name, modules) {
 }
 
 /** The source files of the last build, from the make rule that Cargo leaves beside it. */
-function compiledSources() {
-  const rule = readFileSync(`${cargoOutput}.d`, "utf8").trim();
+function compiledSources(/** @type {string} */ name) {
+  const rule = readFileSync(`${cargoOutput(name)}.d`, "utf8").trim();
   const paths = rule.slice(rule.indexOf(": ") + 2).split(/(?<!\\) /);
   return paths.map((path) => path.replaceAll("\\ ", " "));
 }
@@ -116,7 +117,7 @@ export async function buildWasm(names = wasmModules) {
     }
     await step(`Building ${name}.wasm`, async () => {
       await compileWasm(name, file);
-      const sources = compiledSources();
+      const sources = compiledSources(name);
       writeFileSync(stamp, JSON.stringify({ fingerprint: fingerprint(sources), sources }));
       const gzipped = gzipSync(readFileSync(file), { level: 9 }).length;
       console.error(`${name}.wasm is ${(gzipped / 1024).toFixed(1)} KiB gzipped`);

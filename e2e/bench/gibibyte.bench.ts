@@ -10,15 +10,18 @@ import { Site } from "../support/site.js";
 import { median, ms, print } from "./figures.js";
 
 const RECORD_BYTES = 256;
-const RUNS = 15;
+const RUNS = 41;
 
 /** Runs in the page. */
-async function lookUp({ wasmUrl, runs }: { wasmUrl: string; runs: number }) {
+async function lookUp({ wasmUrl, runs, prepare }: { wasmUrl: string; runs: number; prepare: boolean }) {
   const times: number[][] = [];
   const onLookup = ({ queryMs, decodeMs }: { queryMs: number; decodeMs: number }) => times.push([queryMs, decodeMs]);
   const records = sdk.createClient({ url: "/", wasmUrl, worker: false, onLookup }).dataset();
   const found = [];
-  for (let run = 0; run < runs; run++) found.push([...((await records.at(run)) ?? [])]);
+  for (let run = 0; run < runs; run++) {
+    if (prepare) await records.preload();
+    found.push([...((await records.at(run)) ?? [])]);
+  }
   return { times, found };
 }
 
@@ -27,13 +30,14 @@ test("in Chromium", async ({ page, open }) => {
   await compileWasm("packed", join(folder, "scalar.wasm"), { simd: false });
   const [path, first] = [join(folder, "records.bin"), randomBytes(1 << 24)];
   for (let piece = 0; piece < 64; piece++) appendFileSync(path, piece === 0 ? first : randomBytes(1 << 24));
-  const flags = ["--record-bytes", `${RECORD_BYTES}`];
+  const flags = ["--record-bytes", `${RECORD_BYTES}`, "--no-ledger"];
   const site = await Site.serve([buildDataset({ kind: "array", name: "records", input: { path }, flags, folder })]);
   site.files["/scalar/packed.wasm"] = { body: readFileSync(join(folder, "scalar.wasm")) };
 
-  for (const [name, wasmUrl] of Object.entries({ "with SIMD": "/sdk/wasm", "without SIMD": "/scalar" })) {
+  const ways = { "with SIMD": "/sdk/wasm", "without SIMD": "/scalar", prepared: "/sdk/wasm" };
+  for (const [name, wasmUrl] of Object.entries(ways)) {
     await open(site);
-    const { times, found } = await page.evaluate(lookUp, { wasmUrl, runs: RUNS });
+    const { times, found } = await page.evaluate(lookUp, { wasmUrl, runs: RUNS, prepare: name === "prepared" });
     expect(Buffer.from(found.flat())).toEqual(first.subarray(0, RUNS * RECORD_BYTES));
     const totals = times.map(([query = 0, decode = 0]) => query + decode);
     print({

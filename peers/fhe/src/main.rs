@@ -13,9 +13,9 @@ use self::square::Square;
 fn main() -> Result<()> {
     let options = Options { records: 1 << 20, record_bytes: 288, runs: 3, only: String::new() };
     let mut race = Race::new(options.or_arguments()?)?;
-    race.enter("fhe 0.1.1 sealpir", Square::<SealPir>::new)?;
-    race.enter("Unasked sealpir", |table| Ours::by_position("sealpir", table))?;
-    race.enter("fhe 0.1.1 mulpir", Square::<MulPir>::new)?;
-    race.enter("Unasked mulpir", |table| Ours::by_position("mulpir", table))?;
+    race.enter("SealPIR on fhe", Square::<SealPir>::new)?;
+    race.enter("sealpir", |table| Ours::by_position("sealpir", table))?;
+    race.enter("MulPIR on fhe", Square::<MulPir>::new)?;
+    race.enter("mulpir", |table| Ours::by_position("mulpir", table))?;
     race.run()
 }

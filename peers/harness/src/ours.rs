@@ -82,8 +82,8 @@ impl Contender for Ours {
         self.once_bytes
     }
 
-    fn stored(&self) -> Vec<&[u8]> {
-        self.segments.iter().map(|segment| &segment[..]).collect()
+    fn memory_bytes(&self) -> usize {
+        self.segments.iter().map(|segment| segment.len()).sum()
     }
 
     fn query(&mut self, index: usize) -> Result<Vec<u8>> {

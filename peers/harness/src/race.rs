@@ -1,9 +1,7 @@
 //! Times contenders in turns, so that a change in the machine's load falls on all alike.
 
-use std::hint::black_box;
 use std::time::Instant;
 
-use unasked_core::kernel::{Kernel, PLAIN_READS};
 use unasked_core::math::Rng;
 
 use crate::{Options, Result, Table};
@@ -14,9 +12,9 @@ pub trait Contender {
     fn setup_ms(&self) -> Option<f64>;
     /// The hint or the evaluation keys.
     fn once_bytes(&self) -> usize;
-    /// The table as the server stores it, where that can be had.
-    fn stored(&self) -> Vec<&[u8]> {
-        Vec::new()
+    /// The size of the table as the server stores it, where that can be had.
+    fn memory_bytes(&self) -> usize {
+        0
     }
 
     fn query(&mut self, index: usize) -> Result<Vec<u8>>;
@@ -26,9 +24,9 @@ pub trait Contender {
 
 struct Lookup {
     bytes: [usize; 2],
-    client_ms: f64,
+    query_ms: f64,
     answer_ms: f64,
-    read_ms: f64,
+    decode_ms: f64,
 }
 
 struct Entry {
@@ -64,7 +62,7 @@ impl Race {
         Ok(())
     }
 
-    /// Checks every record that comes back, and prints medians as Markdown.
+    /// Checks every record that comes back, and prints a line of JSON for each contender.
     pub fn run(mut self) -> Result<()> {
         let (table, mut rng) = (&self.table, Rng::from_system()?);
         for _ in 0..self.options.runs {
@@ -76,9 +74,8 @@ impl Race {
                 if record != table.record(index) {
                     return Err(format!("{name} got record {index} wrong").into());
                 }
-                let (bytes, client_ms) = ([query.len(), answer.len()], query_ms + decode_ms);
-                let read_ms = fastest_read_ms(&contender.stored());
-                lookups.push(Lookup { bytes, client_ms, answer_ms, read_ms });
+                let bytes = [query.len(), answer.len()];
+                lookups.push(Lookup { bytes, query_ms, answer_ms, decode_ms });
             }
         }
         self.print();
@@ -91,45 +88,26 @@ impl Race {
         Ok((step()?, start.elapsed().as_secs_f64() * 1e3))
     }
 
+    /// The fields are those of `unasked bench --json`. One that is not known is 0.
     fn print(&self) {
-        let Options { records, record_bytes, runs, .. } = self.options;
-        let kernel = Kernel::active().name();
-        println!("{records} records of {record_bytes} B, medians of {runs}, {kernel} kernel\n");
-        println!(
-            "| | Setup, ms | Once, B | Query, B | Answer, B | Client, ms | Server, ms | Read, ms |"
-        );
-        println!("|---|--:|--:|--:|--:|--:|--:|--:|");
         for Entry { name, contender, lookups } in &self.entries {
             let median = |figure: fn(&Lookup) -> f64| {
                 let mut figures: Vec<f64> = lookups.iter().map(figure).collect();
                 figures.sort_by(f64::total_cmp);
-                format!("{:.2}", figures[figures.len() / 2])
+                figures[figures.len() / 2]
             };
-            let [query, answer] = lookups[0].bytes;
-            println!(
-                "| {name} | {} | {} | {query} | {answer} | {} | {} | {} |",
-                contender.setup_ms().map_or(String::new(), |ms| format!("{ms:.0}")),
-                contender.once_bytes(),
-                median(|lookup| lookup.client_ms),
-                median(|lookup| lookup.answer_ms),
-                if contender.stored().is_empty() {
-                    String::new()
-                } else {
-                    median(|lookup| lookup.read_ms)
-                },
-            );
+            let fields = [
+                ("upload_bytes", lookups[0].bytes[0] as f64),
+                ("download_bytes", lookups[0].bytes[1] as f64),
+                ("setup_bytes", contender.once_bytes() as f64),
+                ("memory_bytes", contender.memory_bytes() as f64),
+                ("preprocess_ms", contender.setup_ms().unwrap_or(0.0)),
+                ("query_ms", median(|lookup| lookup.query_ms)),
+                ("answer_ms", median(|lookup| lookup.answer_ms)),
+                ("decode_ms", median(|lookup| lookup.decode_ms)),
+            ];
+            let fields = fields.map(|(field, value)| format!("{field:?}:{value}")).join(",");
+            println!("{{\"engine\":{name:?},{fields}}}");
         }
-        println!();
     }
-}
-
-fn fastest_read_ms(buffers: &[&[u8]]) -> f64 {
-    let time = |read: fn(&[u8]) -> u8| {
-        let start = Instant::now();
-        for buffer in buffers {
-            black_box(read(buffer));
-        }
-        start.elapsed().as_secs_f64() * 1e3
-    };
-    PLAIN_READS.into_iter().map(time).fold(f64::INFINITY, f64::min)
 }

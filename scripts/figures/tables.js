@@ -1,6 +1,6 @@
 import { bytes, duration, rounded, title } from "./units.js";
 
-/** @import { Comparison, Result } from "./index.js" */
+/** @import { Comparison, Result } from "./measure.js" */
 
 const LINKS = [
   { name: "Mobile", upMbit: 5, downMbit: 20, roundTripMs: 60 },
@@ -10,13 +10,13 @@ const LINKS = [
 const DOLLARS_PER_CORE_HOUR = 0.0425;
 const DOLLARS_PER_GB_SENT = 0.09;
 /** Their one-off bytes are a download. Those of the other engines are an upload of keys. */
-const HINTED = ["simple", "frodo"];
+const HINTED = /simple|frodo|Chalamet/;
 
 /**
  * @param {string[]} heads
  * @param {string[][]} rows
  */
-function markdown(heads, rows) {
+export function markdown(heads, rows) {
   const rule = heads.map((_, column) => (column === 0 ? "---" : "--:"));
   return [heads, rule, ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 }
@@ -24,7 +24,7 @@ function markdown(heads, rows) {
 /** @param {Result} result */
 const name = (result) => `\`${result.engine}\``;
 /** @param {Result} result */
-const hintBytes = (result) => (HINTED.includes(result.engine) ? result.setup_bytes : 0);
+const hintBytes = (result) => (HINTED.test(result.engine) ? result.setup_bytes : 0);
 
 /**
  * A row for each engine, with a group of columns for each table that it serves.
@@ -56,8 +56,8 @@ export function figureTables(comparisons) {
     result.setup_bytes ? `${bytes(result.setup_bytes)} ${hintBytes(result) ? "hint" : "keys"}` : "",
     duration(result.answer_ms),
     duration(result.query_ms + result.decode_ms),
-    bytes(result.memory_bytes),
-    duration(result.preprocess_ms),
+    result.memory_bytes ? bytes(result.memory_bytes) : "",
+    result.preprocess_ms ? duration(result.preprocess_ms) : "",
   ];
   return comparisons.map((each) => `**${title(each)}**\n\n${markdown(heads, each.results.map(row))}`).join("\n\n");
 }

@@ -10,6 +10,6 @@ export function bytes(count) {
 /** @param {number} ms */
 export const duration = (ms) => (ms < 999.5 ? `${rounded(ms)} ms` : `${rounded(ms / 1000)} s`);
 
-/** @param {import("./index.js").Comparison} comparison */
+/** @param {import("./measure.js").Comparison} comparison */
 export const title = ({ records, recordBytes }) =>
   `${records.toLocaleString("en")} records of ${recordBytes} B (${bytes(records * recordBytes)})`;

@@ -1,8 +1,8 @@
 import { bytes, duration, title } from "./units.js";
 
-/** @import { Comparison, Result } from "./index.js" */
+/** @import { Comparison, Result } from "./measure.js" */
 
-const NAMES_WIDTH = 120;
+const NAMES_WIDTH = 135;
 const PANEL_WIDTH = 220;
 const PANEL_GAP = 50;
 const ROW_HEIGHT = 20;
