@@ -66,7 +66,9 @@ await main(async () => {
       ],
     },
     { records: 2 ** 15, recordBytes: 32_768, results: [ypir("-i 32768 262144 1 11"), ours("--record-bytes 32KiB")] },
-    race("chalamet", 2 ** 14, 1024, 21),
+    // Its own setup can be timed only on a small table.
+    race("chalamet", 2 ** 11, 1024, 21),
+    race("chalamet", 2 ** 16, 1024, 21),
     race("fhe", 2 ** 20, 288, 3),
   ];
   fillPage("peers.md", { figures: figureTables(comparisons) });
