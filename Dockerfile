@@ -4,7 +4,7 @@ COPY Cargo.toml Cargo.lock ./
 COPY shared shared
 COPY server server
 COPY client-wasm client-wasm
-COPY scripts/bindgen scripts/bindgen
+COPY scripts scripts
 RUN cargo build --release --locked
 
 FROM debian:bookworm-slim

@@ -76,7 +76,9 @@ export async function ensureFromConda(packages) {
     const [installer] = findPrograms("micromamba", "mamba", "conda");
     if (!installer) throw new Error(`These tests need ${program}. Install it, or micromamba to fetch it with.`);
     const from = ["--override-channels", "--channel", "conda-forge"];
-    await step(`Installing ${name}`, () => run(installer, ["create", "-qy", "--prefix", folderOf(name), ...from, name]));
+    await step(`Installing ${name}`, () =>
+      run(installer, ["create", "-qy", "--prefix", folderOf(name), ...from, name]),
+    );
   }
 }
 

@@ -6,10 +6,19 @@ import { buildApp } from "./apps.js";
 import { findPrograms, root } from "./paths.js";
 import { main, run, runPackage, step } from "./run.js";
 import { buildSdk } from "./sdk.js";
-import { ensureChromium, ensureFromCargo, ensureFromConda, ensurePackages, ensureProgram, ensureRustLinters, ensureRustTarget } from "./setup.js";
+import {
+  ensureChromium,
+  ensureFromCargo,
+  ensureFromConda,
+  ensurePackages,
+  ensureProgram,
+  ensureRustLinters,
+  ensureRustTarget,
+} from "./setup.js";
 import { buildBindgen, cargoForWasm } from "./wasm.js";
 
 const denyWarnings = ["--", "-D", "warnings"];
+const PEERS = ["peers/chalamet", "peers/fhe"];
 const fullFolder = join(root, "e2e/full");
 
 /** @param {string[]} args */
@@ -22,7 +31,8 @@ const vitest = (folder) => runPackage("vitest/vitest.mjs", ["run", "--config", `
 const quick = {
   async lint() {
     await ensureRustLinters();
-    await run("cargo", ["fmt", "--all", "--check"]);
+    for (const folder of [".", "fuzz", ...PEERS])
+      await run("cargo", ["fmt", "--all", "--check"], { cwd: join(root, folder) });
     await runPackage("@biomejs/biome/bin/biome", ["ci", "--error-on-warnings"]);
     await runPackage("typescript/bin/tsc", []);
     const lintWasm = async () => {
@@ -31,7 +41,8 @@ const quick = {
         await cargoForWasm("clippy", ["--features", features, ...denyWarnings]);
       }
     };
-    await Promise.all([run("cargo", ["clippy", "--locked", "--all-targets", ...denyWarnings]), lintWasm()]);
+    const native = ["--workspace", "--exclude", "unasked-wasm", "--all-targets"];
+    await Promise.all([run("cargo", ["clippy", "--locked", ...native, ...denyWarnings]), lintWasm()]);
   },
   async rust() {
     await run("cargo", ["test", "--locked"]);
@@ -83,6 +94,11 @@ const slow = {
     await ensureFromConda({ weed: "seaweedfs", traefik: "traefik", etcd: "etcd", ...kubernetes });
     await ensureProgram(["curl"], "curl");
     await vitest("e2e/cluster");
+  },
+  async peers() {
+    const env = { CARGO_TARGET_DIR: join(root, "peers/target") };
+    for (const peer of PEERS)
+      await run("cargo", ["clippy", "--locked", ...denyWarnings], { cwd: join(root, peer), env });
   },
   async licences() {
     if (findPrograms("micromamba").length > 0) await ensureFromConda({ "cargo-deny": "cargo-deny" });

@@ -13,7 +13,9 @@ const stops: (() => Promise<unknown>)[] = [];
 const kubectl = (...args: string[]) => run("kubectl", "--kubeconfig", config, "--cache-dir", folder, ...args);
 
 function file(name: string, contents: string | object): string {
-  writeFileSync(join(folder, name), typeof contents === "string" ? contents : JSON.stringify(contents), { mode: 0o600 });
+  writeFileSync(join(folder, name), typeof contents === "string" ? contents : JSON.stringify(contents), {
+    mode: 0o600,
+  });
   return join(folder, name);
 }
 
@@ -117,7 +119,7 @@ test("shards behind a gateway", async () => {
 
 test("missing and invalid values are refused", async () => {
   await expect(install("nothing", { image: "unasked:test" })).rejects.toThrow("set datasets");
-  await expect(install("never", { ...LEAST, refresh: { enabled: true, script: "true", schedule: "often" } })).rejects.toThrow(
-    "spec.schedule",
-  );
+  await expect(
+    install("never", { ...LEAST, refresh: { enabled: true, script: "true", schedule: "often" } }),
+  ).rejects.toThrow("spec.schedule");
 });

@@ -117,7 +117,12 @@ function load(url: string): () => Promise<number> {
 beforeAll(async () => {
   await startStore();
   const input = { file: "hashes.txt", contents: hashLines(many(20_000, "p")) };
-  dataset = await buildDataset({ kind: "passwords", name: "source", input, flags: [...signKey, "--optimize", "bytes"] });
+  dataset = await buildDataset({
+    kind: "passwords",
+    name: "source",
+    input,
+    flags: [...signKey, "--optimize", "bytes"],
+  });
   publisherKey = (await info()).publisher_key;
   await until("the store takes files", () => unasked("publish", dataset, PUBLISHED));
 });

@@ -47,7 +47,9 @@ function ypir(line) {
 /** @type {(peer: string, records: number, recordBytes: number, runs: number) => Comparison} */
 function race(peer, records, recordBytes, runs) {
   const line = `--records ${records} --record-bytes ${recordBytes} --runs ${runs}`;
-  const rows = measure(join(built, "release", `versus-${peer}`), line, env).trim().split("\n");
+  const rows = measure(join(built, "release", `versus-${peer}`), line, env)
+    .trim()
+    .split("\n");
   return { records, recordBytes, results: rows.map((row) => JSON.parse(row)) };
 }
 

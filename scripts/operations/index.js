@@ -91,7 +91,7 @@ const benchmarks = {
 
 await main(async () => {
   const names = process.argv.length > 2 ? process.argv.slice(2) : ["updates", "load"];
-  await run("cargo", ["build", "--release", "--locked", "--bins", "--example", "stress"]);
+  await run("cargo", ["build", "--release", "--locked", "-p", "unasked", "-p", "unasked-stress"]);
   await buildSdk();
   mkdirSync(folder, { recursive: true });
   for (const name of names) {

@@ -2,13 +2,12 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { binaryPath } from "../paths.js";
 
 export const binary = binaryPath("release");
-export const stress = binaryPath("release", join("examples", "stress"));
+export const stress = binaryPath("release", "unasked-stress");
 
 export const secondsSince = (/** @type {number} */ start) => Math.round(performance.now() - start) / 1000;
 
@@ -72,7 +71,9 @@ export async function serving(dataset, work) {
  * @param {number} lines
  */
 export async function checkPlanted(url, lines) {
-  const rows = execFileSync(stress, ["planted", String(lines)], { encoding: "utf8" }).trim().split("\n");
+  const rows = execFileSync(stress, ["planted", String(lines)], { encoding: "utf8" })
+    .trim()
+    .split("\n");
   const planted = rows.map((row) => row.split("\t"));
   const strangers = planted.slice(0, 64).map(([, password]) => ["null", `not ${password}`]);
   const asked = [...planted, ...strangers];

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use unasked_core::engine::registry::ENGINES;
 use unasked_core::protocol::{Client, ClientOptions, Content, Lookup, Route};
 
-use crate::support::{Scratch, Server, unasked};
+use crate::support::{Scratch, Server, numbered, unasked};
 
 const TABLE: &str = "key,value\nring,yes\nfield,no\n";
 const CHEAP_HASH: &str = "--slow-hash-memory=8KiB";
@@ -90,6 +90,9 @@ fn send(server: &Server, route: Route, body: &[u8]) -> Vec<u8> {
 fn record((name, kind, input, flags): &Fixture) {
     let folder = stored(name);
     fs::create_dir_all(&folder).unwrap();
+    // Enough rows that the query is expanded, under evaluation keys.
+    let more = if ["sealpir", "mulpir"].contains(name) { 1500 } else { 0 };
+    let input = input.to_string() + &numbered(more, |row| format!("{row},{row}"));
     let mut build = unasked(&["build", kind, "-", "--out", "data"]).args(flags).stdin(input);
     build.command.current_dir(&folder);
     build.run().exits(0);

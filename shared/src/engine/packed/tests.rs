@@ -55,6 +55,19 @@ fn every_kind_of_grid_gives_back_its_rows() {
     }
 }
 
+/// The stored fixtures are too small to have several sheets or wide blocks.
+#[test]
+fn format_1_is_kept_under_selection_and_wide_blocks() {
+    let table = served(Shape::plain(30, 2100), [8, 1, 20, 1]);
+    let rng = &mut Rng::from_test_seed(1);
+    let client = Packed.querier(&table.setup, Vec::new(), &mut work(rng)).unwrap();
+    let (query, _) = client.prepare(&mut work(rng)).bind(&[Fetch::row(17)], &mut work(rng));
+    let stored: Vec<_> = table.segments.iter().map(|segment| &segment[..]).collect();
+    let digests = [stored.concat(), table.answer(&query).unwrap(), query];
+    let digests = digests.map(|bytes| blake3::hash(&bytes).to_hex()[..16].to_owned());
+    assert_eq!(digests, ["b73984717ed3b847", "f1f72f51caad28d8", "118117bf46689ab4"]);
+}
+
 #[test]
 fn hostile_parameters_are_refused() {
     let shape = Shape::plain(1 << 30, 256);

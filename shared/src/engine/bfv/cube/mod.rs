@@ -176,7 +176,7 @@ impl Cube {
             let shift = (at / count) as u32 * self.entries.digit_bits;
             let digits = secret.decrypt(piece, self.precision, self.t());
             for (word, digit) in results[at % count].0.iter_mut().zip(digits) {
-                *word |= digit << shift;
+                *word |= digit << shift & ((1 << self.precision.bits()) - 1);
             }
         }
         results

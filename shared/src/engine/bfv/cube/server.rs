@@ -27,9 +27,8 @@ impl Backend for Variant {
             let (part, place) = (bundle / (second * third), bundle % (second * third));
             let plaintext = |fold| {
                 let entry = ((place << cube.folded) + fold) * first + selector;
-                cube.centred(
-                    cube.entries.part(&setup.seed, rows, 0, entry as u64, part).into_iter(),
-                )
+                let digits = cube.entries.part(&setup.seed, rows, 0, entry as u64, part);
+                centred(digits.into_iter(), cube.entries.digit_bits)
             };
             let mut plaintexts: Vec<_> = (0..1 << cube.folded).map(plaintext).collect();
             expansion::fold(self.ring(), &mut plaintexts, cube.levels());
@@ -54,12 +53,6 @@ impl Cube {
             bundles: self.sides[1] * self.sides[2] * self.entries.parts,
             bundle_columns: 1 << self.folded,
         }
-    }
-
-    /// The lowest digit of each word, as the residue nearest zero.
-    fn centred(&self, words: impl Iterator<Item = u64>) -> Vec<i64> {
-        let unused = u64::BITS - self.entries.digit_bits;
-        words.map(|word| (word << unused) as i64 >> unused).collect()
     }
 
     /// Every dimension's selectors, in order.
@@ -105,9 +98,17 @@ impl Cube {
 
     fn piece(&self, result: &Switched, index: usize) -> Poly<Values> {
         let shift = index as u32 * self.entries.digit_bits;
-        let digits = self.centred(result.0.iter().map(|word| word >> shift));
+        // The last is shorter, and is centred in its own width: the noise estimate needs mean zero.
+        let bits = self.entries.digit_bits.min(self.precision.bits() - shift);
+        let digits = centred(result.0.iter().map(|word| word >> shift), bits);
         Poly::from_signed(&self.variant.ring().q, &digits).into_values()
     }
+}
+
+/// The low bits of each word, read as a signed number.
+fn centred(words: impl Iterator<Item = u64>, bits: u32) -> Vec<i64> {
+    let unused = u64::BITS - bits;
+    words.map(|word| (word << unused) as i64 >> unused).collect()
 }
 
 pub(super) struct StoredCube {

@@ -21,6 +21,15 @@ fn full_cube(variant: Variant, sides: [u64; 3], folded: u64) -> Setup {
     Setup { shape, params, seed: [3; 32] }
 }
 
+/// Dropping a query's low bits leaves an error whose mean is not zero. Over a long side, that
+/// would add up against a short last piece, were its mean not zero either.
+#[test]
+fn a_long_second_side_with_a_short_last_piece_comes_back() {
+    let (shape, params) = (Shape::plain(200, 8192), Params(vec![16, 1, 200, 1, 0, 3, 27, 20]));
+    let setup = Setup { shape, params, seed: [3; 32] };
+    Served::with("xpir", setup, random_bytes(shape.bytes(), 1)).check(&[0, 199]);
+}
+
 #[test]
 fn expansion_gives_the_unit_vectors_of_every_row() {
     let mut rng = Rng::from_test_seed(1);
@@ -187,7 +196,7 @@ fn two_queries_for_one_row_differ_by_uniform_values() {
 fn expansion_times() {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
     for rows in [1 << 16, 1 << 18, 1 << 20] {
-        let setup = planned("sealpir", Shape::plain(rows, 288), &[("dimensions", 2)]);
+        let setup = planned("sealpir", Shape::plain(rows, 288), &[]);
         let cube = Cube::parse(Variant::Seal, &setup).unwrap();
         let Exchange { keys, query, .. } = Exchange::new(&cube, &[0], &mut Rng::from_test_seed(5));
         let mut times = [(); 9].map(|()| {
