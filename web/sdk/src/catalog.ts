@@ -112,6 +112,6 @@ function parseManifest(json: Record<string, unknown> | null): Manifest {
   };
 }
 
-export function fromHex(digits: string): Uint8Array {
+export function fromHex(digits: string): Bytes {
   return Uint8Array.from(digits.match(/../g) ?? [], (pair) => Number.parseInt(pair, 16));
 }
