@@ -18,9 +18,10 @@ struct Complex {
 }
 
 impl Complex {
+    /// Not `[re; 2]`, which a build for size sends through memory.
     #[inline(always)]
     fn splat([re, im]: [f64; 2]) -> Self {
-        Self { re: Pair::new([re; 2]), im: Pair::new([im; 2]) }
+        Self { re: Pair::new([re, re]), im: Pair::new([im, im]) }
     }
 
     #[inline(always)]
@@ -89,19 +90,25 @@ impl Fft {
         let mut values =
             Spectrum(wide.0.iter().zip(&ternary.0).map(|(a, b)| a.times(*b)).collect());
         for layer in (0..self.roots.len().ilog2() / 2).rev() {
-            self.two_layers(&mut values.0, 2 * layer, -1.0, |[a, b, c, d], [w, w0, w1]| {
-                let ((a, b), (c, d)) = (a.sum_and_difference(b), c.sum_and_difference(d));
-                let ((a, c), (b, d)) =
-                    (a.sum_and_difference(c), b.times(w0).sum_and_difference(d.times(w1)));
-                [a, b, c.times(w), d.times(w)]
-            });
+            self.two_layers(
+                &mut values.0,
+                2 * layer,
+                -1.0,
+                #[inline(always)]
+                |[a, b, c, d], [w, w0, w1]| {
+                    let ((a, b), (c, d)) = (a.sum_and_difference(b), c.sum_and_difference(d));
+                    let ((a, c), (b, d)) =
+                        (a.sum_and_difference(c), b.times(w0).sum_and_difference(d.times(w1)));
+                    [a, b, c.times(w), d.times(w)]
+                },
+            );
         }
         // Adding this leaves the nearest whole number in the low bits.
         const ROUNDER: f64 = (3u64 << 51) as f64;
         let whole = |halves: Pair| {
-            let rounded = (halves + Pair::new([ROUNDER; 2])).lanes();
-            let [low, high] = rounded.map(|x| x.to_bits().wrapping_sub(ROUNDER.to_bits()) as i64);
-            low + (high << HALF_BITS)
+            let [low, high] = (halves + Pair::new([ROUNDER, ROUNDER])).lanes();
+            let integer = |x: f64| x.to_bits().wrapping_sub(ROUNDER.to_bits()) as i64;
+            integer(low) + (integer(high) << HALF_BITS)
         };
         let (lower, upper) = out.split_at_mut(self.roots.len());
         for ((lower, upper), value) in lower.iter_mut().zip(upper).zip(&values.0) {
@@ -119,13 +126,19 @@ impl Fft {
 
     fn transform(&self, values: &mut [Complex]) {
         for layer in 0..values.len().ilog2() / 2 {
-            self.two_layers(values, 2 * layer, 1.0, |[a, b, c, d], [w, w0, w1]| {
-                let ((a, c), (b, d)) =
-                    (a.sum_and_difference(c.times(w)), b.sum_and_difference(d.times(w)));
-                let ((a, b), (c, d)) =
-                    (a.sum_and_difference(b.times(w0)), c.sum_and_difference(d.times(w1)));
-                [a, b, c, d]
-            });
+            self.two_layers(
+                values,
+                2 * layer,
+                1.0,
+                #[inline(always)]
+                |[a, b, c, d], [w, w0, w1]| {
+                    let ((a, c), (b, d)) =
+                        (a.sum_and_difference(c.times(w)), b.sum_and_difference(d.times(w)));
+                    let ((a, b), (c, d)) =
+                        (a.sum_and_difference(b.times(w0)), c.sum_and_difference(d.times(w1)));
+                    [a, b, c, d]
+                },
+            );
         }
     }
 
@@ -144,8 +157,9 @@ impl Fft {
             let roots = [root(g), root(2 * g), root(2 * g + 1)];
             let (low, high) = group.split_at_mut(2 * quarter);
             let ((a, b), (c, d)) = (low.split_at_mut(quarter), high.split_at_mut(quarter));
-            for (((a, b), c), d) in a.iter_mut().zip(b).zip(c).zip(d) {
-                [*a, *b, *c, *d] = butterflies([*a, *b, *c, *d], roots);
+            // By index, since a build for size leaves a chain of iterators as calls.
+            for i in 0..quarter {
+                [a[i], b[i], c[i], d[i]] = butterflies([a[i], b[i], c[i], d[i]], roots);
             }
         }
     }

@@ -10,6 +10,8 @@ const BUFFER_BYTES: usize = 1024;
 /// cloned or printed, and wipes itself.
 pub struct Rng {
     stream: blake3::OutputReader,
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    key: Zeroizing<[u8; 32]>,
     buffer: [u8; BUFFER_BYTES],
     used: usize,
 }
@@ -40,7 +42,13 @@ impl Rng {
 
     fn from_key(key: &[u8; 32]) -> Self {
         let hasher = Zeroizing::new(blake3::Hasher::new_keyed(key));
-        Self { stream: hasher.finalize_xof(), buffer: [0; BUFFER_BYTES], used: BUFFER_BYTES }
+        Self {
+            stream: hasher.finalize_xof(),
+            #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+            key: Zeroizing::new(*key),
+            buffer: [0; BUFFER_BYTES],
+            used: BUFFER_BYTES,
+        }
     }
 
     /// Fills `out` with uniform bytes.
@@ -48,11 +56,25 @@ impl Rng {
         self.stream.fill(out);
     }
 
-    #[inline]
+    #[cold]
+    fn refill(&mut self) {
+        self.used = 0;
+        #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+        {
+            use super::stream_simd128::{BLOCK_BYTES, fill};
+            let position = self.stream.position();
+            if position.is_multiple_of(BLOCK_BYTES as u64) {
+                fill(&self.key, position / BLOCK_BYTES as u64, &mut self.buffer);
+                return self.stream.set_position(position + BUFFER_BYTES as u64);
+            }
+        }
+        self.stream.fill(&mut self.buffer);
+    }
+
+    #[inline(always)]
     fn take<const BYTES: usize>(&mut self) -> u64 {
         if self.used + BYTES > BUFFER_BYTES {
-            self.stream.fill(&mut self.buffer);
-            self.used = 0;
+            self.refill();
         }
         let mut word = [0; 8];
         word[..BYTES].copy_from_slice(&self.buffer[self.used..][..BYTES]);
@@ -79,7 +101,7 @@ impl Rng {
     }
 
     /// A centred binomial error: the difference of two sums of 21 bits.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn error(&mut self) -> i8 {
         (self.take::<6>() >> 6).count_ones() as i8 - 21
     }
