@@ -16,7 +16,6 @@ use chacha20poly1305::aead::{Aead, KeyInit};
 use chacha20poly1305::{ChaCha20Poly1305, Nonce};
 use unasked_core::engine::{Job, MemorySink};
 use unasked_core::layout::{self, MemoryRecords};
-use unasked_core::math::Rng;
 use unasked_core::protocol::{
     self, Client, ClientOptions, Content, PlanOptions, Service, ValueForm,
 };
@@ -33,9 +32,9 @@ struct Channel {
 }
 
 impl Channel {
-    fn new(rng: &mut Rng) -> Self {
+    fn new() -> Self {
         let mut secret = [0; 32];
-        rng.fill(&mut secret);
+        getrandom::fill(&mut secret).expect("the system has randomness");
         Self { secret }
     }
 
@@ -123,8 +122,7 @@ fn collect(
 }
 
 fn run(messages: u32, friends: u32, rounds: u32) -> Result<()> {
-    let rng = &mut Rng::from_system()?;
-    let channels: Vec<_> = (0..friends).map(|_| Channel::new(rng)).collect();
+    let channels: Vec<_> = (0..friends).map(|_| Channel::new()).collect();
     for round in 1..=rounds {
         // In each round, a quarter of the friends have nothing to say.
         let text = |friend: u32| {
@@ -139,7 +137,7 @@ fn run(messages: u32, friends: u32, rounds: u32) -> Result<()> {
             }
         }
         while mail.len() < messages as usize {
-            let strangers = Channel::new(rng);
+            let strangers = Channel::new();
             mail.push((strangers.label(round), strangers.seal(round, "Not for her")?));
         }
 

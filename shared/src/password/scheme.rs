@@ -20,6 +20,7 @@ pub enum Measure {
 
 /// What is known of a breached password.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Breach {
     /// How often it was seen, if the corpus has counts.
     pub count: Option<u64>,

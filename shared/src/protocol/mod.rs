@@ -33,6 +33,7 @@ mod unlock;
 mod wire;
 
 #[cfg(feature = "server")]
+#[doc(hidden)]
 pub use amend::{Amendable, Revise};
 pub use audit::reused_with;
 #[cfg(feature = "server")]

@@ -7,7 +7,7 @@ use super::server::noise;
 use super::*;
 use crate::ErrorKind;
 use crate::engine::conformance::{Served, random_bytes, work};
-use crate::engine::{Backend, Blocks, Goal, Job, MemorySink, Prepared, Shard};
+use crate::engine::{Backend, Blocks, Goal, Job, MemorySink, Prepared, SegmentSink, Shard};
 use crate::kernel::fft::Fft;
 use crate::math::{Rng, bits};
 use crate::table::{Fetch, Params, Shape};
@@ -66,6 +66,19 @@ fn format_1_is_kept_under_selection_and_wide_blocks() {
     let digests = [stored.concat(), table.answer(&query).unwrap(), query];
     let digests = digests.map(|bytes| blake3::hash(&bytes).to_hex()[..16].to_owned());
     assert_eq!(digests, ["b73984717ed3b847", "f1f72f51caad28d8", "118117bf46689ab4"]);
+}
+
+#[test]
+fn the_unused_bits_of_a_stored_residue_are_ignored() {
+    let mut table = served(Shape::plain(30, 2100), [8, 1, 20, 1]);
+    let sink = MemorySink::default();
+    for (index, segment) in table.segments.iter().enumerate() {
+        let mut bytes = segment.to_vec();
+        bytes.iter_mut().rev().step_by(8).take(2 * DEGREE).for_each(|top| *top = 0xff);
+        sink.put(index, &bytes).unwrap();
+    }
+    table.answerer = Packed.open(&table.setup, sink.into_segments()).unwrap();
+    table.check(&[17]);
 }
 
 #[test]

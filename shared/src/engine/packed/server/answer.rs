@@ -127,8 +127,8 @@ impl Scanner {
         }
 
         if grid.wide {
-            let digit =
-                poly::transformed(bytemuck::cast_slice(&segment[parts.conjugate_digit]).to_vec());
+            let digit: &[u64] = bytemuck::cast_slice(&segment[parts.conjugate_digit]);
+            let digit = poly::transformed(digit.iter().map(|&word| poly::stored(word)).collect());
             let mut product = vec![0; DEGREE];
             for (body, key) in
                 bodies.iter_mut().zip(queries.iter().flat_map(|query| &query.conjugate))

@@ -60,6 +60,12 @@ pub fn sum_of_products(out: &mut [u64], pairs: &[(&[u64], &[u64])]) {
     inverse(out);
 }
 
+/// A stored residue. Whatever a segment holds, arithmetic on this cannot overflow.
+#[inline(always)]
+pub fn stored(word: u64) -> u64 {
+    Q.reduce_once(word & ((1 << 48) - 1))
+}
+
 /// The multiple of `2^bits` nearest to a centred residue, as its multiplier.
 #[inline(always)]
 pub fn digit(x: u64, bits: u32) -> i64 {

@@ -9,7 +9,7 @@ use super::super::field::{ANSWER_BODY_BITS, ANSWER_MASK_BITS, Field};
 use super::super::grid::Grid;
 use super::super::ring::{BODY_GADGET_BITS, DEGREE, MASK_GADGET_BITS, Poly, Q, down, reduce};
 use super::answer::Query;
-use super::poly::{self, Aligned, Polys, Turn, digit, input_place, ring_fft};
+use super::poly::{self, Aligned, Polys, Turn, digit, input_place, ring_fft, stored};
 use crate::kernel::Kernel;
 use crate::math::bits;
 
@@ -101,8 +101,11 @@ impl Selector {
 fn interpolate<'a>(values: impl Iterator<Item = &'a [u64]>, choices: usize) -> Polys<i64> {
     let mut polys = Polys::<i64>::zeroed(choices);
     for (sheet, value) in values.enumerate() {
-        polys[input_place(sheet, choices)][..value.len()]
-            .copy_from_slice(bytemuck::cast_slice(value));
+        let poly = &mut polys[input_place(sheet, choices)];
+        Kernel::active().vectorised(
+            #[inline(always)]
+            || poly.iter_mut().zip(value).for_each(|(to, &from)| *to = stored(from) as i64),
+        );
     }
     ring_fft(&mut polys, Turn::Backward);
     polys
@@ -111,7 +114,7 @@ fn interpolate<'a>(values: impl Iterator<Item = &'a [u64]>, choices: usize) -> P
 fn round(mask: &[u64], body: &[u64]) -> Vec<u8> {
     let mut bytes = Vec::new();
     for (half, width) in [(mask, ANSWER_MASK_BITS), (body, ANSWER_BODY_BITS)] {
-        bits::pack(half.iter().map(|&x| down(x, width)), width, &mut bytes);
+        bits::pack(half.iter().map(|&x| down(stored(x), width)), width, &mut bytes);
     }
     bytes
 }
