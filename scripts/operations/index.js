@@ -22,7 +22,15 @@ const json = async (program, args) => JSON.parse((await promisify(execFile)(prog
 /** @param {number} count */
 async function buildHashes(count) {
   rmSync(dataset, { recursive: true, force: true });
-  const taken = await feed(`hashes ${count}`, ["build", "passwords", "-", "--out", dataset, "--no-ledger"]);
+  const taken = await feed(`hashes ${count}`, [
+    "build",
+    "passwords",
+    "-",
+    "--out",
+    dataset,
+    "--no-ledger",
+    `--expect=${count}`,
+  ]);
   const { bytes, upload_bytes, download_bytes } = info(dataset);
   report(`build ${count}`, { ...taken, bytes, upload_bytes, download_bytes });
 }

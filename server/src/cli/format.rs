@@ -70,6 +70,12 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(show).collect()
 }
 
+pub fn parse_records(text: &str) -> Result<u64, &'static str> {
+    let number = text.replace([',', '_'], "").parse::<f64>().ok();
+    let number = number.filter(|number| (1.0..=1e12).contains(number) && number.fract() == 0.0);
+    number.map(|number| number as u64).ok_or("expected 1 to 10^12 records, such as 50000 or 2e9")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -28,7 +28,7 @@ pub struct Args {
     #[command(subcommand)]
     input: Option<Input<Flags>>,
     /// Plan for this many records, in place of an input
-    #[arg(long, value_name = "N", value_parser = parse_records, required_unless_present = "size")]
+    #[arg(long, value_name = "N", value_parser = format::parse_records, required_unless_present = "size")]
     records: Option<u64>,
     /// Plan for this many bytes of values, in place of an input
     #[arg(long, value_parser = format::parse_bytes, conflicts_with = "records")]
@@ -64,12 +64,6 @@ enum Kind {
     FullHashes,
     /// Usernames with passwords
     Credentials,
-}
-
-fn parse_records(text: &str) -> Result<u64, &'static str> {
-    let number = text.replace([',', '_'], "").parse::<f64>().ok();
-    let number = number.filter(|number| (1.0..=1e12).contains(number) && number.fract() == 0.0);
-    number.map(|number| number as u64).ok_or("expected 1 to 10^12 records, such as 50000 or 2e9")
 }
 
 pub fn run(args: Args) -> Result<()> {

@@ -219,6 +219,13 @@ fn a_plan_lists_every_engine_and_foretells_the_traffic() {
 }
 
 #[test]
+fn a_list_too_large_for_the_machine_is_refused_at_its_first_line() {
+    let scratch = Scratch::new();
+    let built = scratch.try_build("passwords", "passwords", "one\n", &["--expect", "1e11"]);
+    built.fails_with(&["Expecting about 100,000 million", "the build needs about"]);
+}
+
+#[test]
 fn a_wrong_flag_or_setting_exits_with_2() {
     unasked(&["build", "table", "-", "-o", "x", "--engine", "paked"]).run().fails_with(&["packed"]);
     unasked(&["plan"]).run().fails_with(&["--records"]);

@@ -30,6 +30,9 @@ pub enum Input<F: clap::Args> {
         /// Keep whole hashes, for the proxy's /range. It takes about four times the memory
         #[arg(long)]
         full_hashes: bool,
+        /// About how many there are, to check disk and memory before reading a pipe or an archive
+        #[arg(long, value_name = "N", value_parser = format::parse_records)]
+        expect: Option<u64>,
         #[command(flatten)]
         flags: F,
     },
@@ -150,9 +153,9 @@ impl<F: clap::Args> Input<F> {
     pub fn read(&self, job: &Job) -> Result<(Read, Summary)> {
         let mut summary = Summary::default();
         let read = match self {
-            Self::Passwords { paths, options, full_hashes, .. } => {
+            Self::Passwords { paths, options, full_hashes, expect, .. } => {
                 let inputs = job.open(paths, &mut summary)?;
-                job.read_passwords(&inputs, options, *full_hashes, &mut summary)?
+                job.read_passwords(&inputs, options, *full_hashes, *expect, &mut summary)?
             }
             Self::Table { paths, options, dialect, protect, .. } => {
                 let (inputs, fold_case) = (job.open(paths, &mut summary)?, options.fold_case);
@@ -200,14 +203,19 @@ impl Job<'_> {
         inputs: &Inputs,
         options: &passwords::Options,
         full_hashes: bool,
+        expect: Option<u64>,
         summary: &mut Summary,
     ) -> Result<Read> {
         let mut records = Passwords::new(self.scratch, full_hashes);
         let is_filtered = options.top.is_some() || options.min_count.is_some();
-        let mut large = inputs.bytes.filter(|&bytes| bytes >= LARGE_LIST_BYTES && !is_filtered);
+        let large = inputs.bytes.filter(|&bytes| bytes >= LARGE_LIST_BYTES && !is_filtered);
+        let mut is_first = true;
         let add = |Corpus { hash, measure }, digest: &_, number| {
-            if let Some(bytes) = large.take() {
-                self.announce(Scheme { hash, measure, full_hashes }, bytes)?;
+            if std::mem::take(&mut is_first) {
+                let line_bytes = if measure == Measure::Rank { 12 } else { 2 * hash.bytes() + 5 };
+                let expected = expect.or(large.map(|bytes| bytes / line_bytes as u64));
+                let scheme = Scheme { hash, measure, full_hashes };
+                expected.map_or(Ok(()), |records| self.announce(scheme, records))?;
             }
             records.add(digest, number)
         };
@@ -223,13 +231,8 @@ impl Job<'_> {
     }
 
     /// Says what a large list will need, and stops now if that is lacking.
-    fn announce(&self, scheme: Scheme, input_bytes: u64) -> Result<()> {
+    fn announce(&self, scheme: Scheme, records: u64) -> Result<()> {
         let Some(out) = self.out else { return Ok(()) };
-        let line_bytes = match scheme.measure {
-            Measure::Rank => 12,
-            _ => 2 * scheme.hash.bytes() as u64 + 5,
-        };
-        let records = input_bytes / line_bytes;
         let needs = Needs::of(&scheme.expected_census(records), self.options)?;
         self.progress.say(format!(
             "Expecting about {} million hashes, which need {} of disk and {} of memory.",
