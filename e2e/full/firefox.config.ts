@@ -3,7 +3,8 @@ import { findFirefox } from "../../scripts/paths.js";
 import chromium from "../playwright.config.js";
 import { PLAIN_HOST } from "../support/browser.js";
 
-// This channel drives an ordinary Firefox, by WebDriver BiDi.
+// This channel drives an ordinary Firefox, by WebDriver BiDi. From 1.65 on, Playwright sends a command that
+// Firefox ESR 153 lacks, which is why package.json holds it back.
 export default defineConfig({
   ...chromium,
   testDir: "..",

@@ -165,7 +165,7 @@ impl Kernel {
     }
 
     /// [`Kernel::dot`] with one pair.
-    #[cfg(feature = "bfv")]
+    #[cfg(any(feature = "bfv", test))]
     pub(crate) fn mul_add(self, modulus: Modulus, sum: &mut [u64], a: &[u64], b: &[u64]) {
         self.dot(modulus, sum, &[(a, b)]);
     }
