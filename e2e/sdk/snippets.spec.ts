@@ -8,7 +8,7 @@ for (const snippet of PAGES.flatMap(snippetsOf).filter(({ language }) => languag
     const site = await Site.serve(await exampleDatasets());
     site.files["/"] = { body: pageWith(aim(snippet, site.server.url).replaceAll("/unasked/", "/sdk/")) };
     await page.goto(site.url);
-    await page.locator("input[type=password]").fill("hunter2");
+    await page.locator("input[type=password]").pressSequentially("hunter2");
     await page.keyboard.press("Tab");
     await expect(page.getByRole("status")).toContainText("has appeared in a data breach");
   });
