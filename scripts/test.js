@@ -59,7 +59,7 @@ const quick = {
 
 /** @type {Record<string, () => Promise<unknown>>} */
 const slow = {
-  slow: () => run("cargo", ["test", "--locked", "--", "--ignored", "--skip", "corpora"]),
+  slow: () => run("cargo", ["test", "--locked", "--", "--ignored", "--skip", "corpora", "--test-threads=1"]),
   async neon() {
     const target = "aarch64-unknown-linux-musl";
     const kernels = ["-p", "unasked-core", "--no-default-features", "--features", "server", "--lib", "kernel"];

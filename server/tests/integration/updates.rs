@@ -117,6 +117,14 @@ fn tables_are_read_as_their_build_read_them() {
 }
 
 #[test]
+fn the_key_is_found_in_another_column() {
+    let scratch = Scratch::new();
+    let dataset = scratch.build("table", "words", "word,meaning\nring,a set\n", &[]);
+    update(&scratch, &dataset, "meaning,word\na grid,lattice\n", "", &[]).exits(0);
+    assert_eq!(ask(&dataset, "get", "lattice\n", "value", &[]), json!(["a grid"]));
+}
+
+#[test]
 fn files_arrays_and_credentials_are_updated() {
     let scratch = Scratch::new();
     for (name, text) in [("in/a.txt", "a"), ("in/b/c.txt", "c"), ("more/d.txt", "d")] {

@@ -135,8 +135,8 @@ impl<'a> Reader<'a> {
             .context("the manifest does not say how the table was read")?;
         let fold_case = built.options.fold_case;
         ensure!(fold_case || !flags.fold_case, "only a build can turn on --fold-case");
-        let key_column = flags.key.clone().unwrap_or(built.key_column);
-        let reading = Remembered { options: flags.clone().or(built.options), key_column };
+        let key_column = flags.key.clone().unwrap_or(built.key_column.clone());
+        let reading = Remembered { options: flags.clone().or(built), key_column };
         if action == Action::Remove {
             let remove = |key: &str| self.keyed(key, fold_case, None);
             return table::read_keys(inputs, &reading, dialect, summary, remove);

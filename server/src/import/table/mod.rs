@@ -38,6 +38,10 @@ pub struct Options {
     /// The first row is data, and the columns are named 1, 2, 3 and so on
     #[arg(long)]
     pub no_header: bool,
+    /// The key's column in the build, which an update takes before the first.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub usual_key: Option<String>,
 }
 
 /// How a table was read, which its updates follow.
@@ -50,8 +54,9 @@ pub struct Remembered {
 
 impl Options {
     /// These options, and those of an earlier reading where they are silent.
-    pub fn or(self, earlier: Self) -> Self {
+    pub fn or(self, Remembered { options: earlier, key_column }: Remembered) -> Self {
         Self {
+            usual_key: Some(key_column),
             key: self.key.or(earlier.key),
             values: if self.values.is_empty() { earlier.values } else { self.values },
             fold_case: earlier.fold_case,
@@ -202,7 +207,8 @@ impl<'a> Table<'a> {
             })
         };
         if self.columns.is_none() {
-            let key = self.options.key.as_ref().map_or(Ok(0), find)?;
+            let usual = self.options.usual_key.as_ref().and_then(|name| find(name).ok());
+            let key = self.options.key.as_ref().map_or(Ok(usual.unwrap_or(0)), find)?;
             let mut chosen = Vec::new();
             for name in &self.options.values {
                 let at = find(name)?;
