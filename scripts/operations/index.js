@@ -87,6 +87,32 @@ const benchmarks = {
     });
   },
 
+  async audits() {
+    const { createClient } = await import("unasked");
+    /** @type {(name: string, ask: (client: import("unasked").Client) => Promise<unknown>) => Promise<void>} */
+    const total = (name, ask) =>
+      serving(dataset, async ({ url }) => {
+        const sums = { bytes: 0, serverMs: 0 };
+        const onLookup = (/** @type {import("unasked").Lookup} */ { uploadBytes, downloadBytes, serverMs }) => {
+          sums.bytes += uploadBytes + downloadBytes;
+          sums.serverMs += Number(serverMs);
+        };
+        await ask(createClient({ url, worker: false, onLookup }));
+        report(name, sums);
+      });
+    const vault = Array.from({ length: 256 }, (_, at) => `planted ${at}`);
+    await buildHashes(1e7);
+    await total("256 checks, one by one", async (client) => {
+      for (const password of vault) await client.checkPassword(password);
+    });
+    await feed("hashes 10000000", ["build", "passwords", "-", "--out", dataset, "--no-ledger", "--batch=256"]);
+    await total("a vault of 256", (client) => client.audit(vault));
+    // A hash and its count will do as a username and its password.
+    const cheap = ["--slow-hash-memory=8KiB", "--slow-hash-passes=1"];
+    await feed("hashes 1000000", ["build", "credentials", "-", "--out", dataset, "--no-ledger", ...cheap]);
+    await total("a checkup", (client) => client.checkCredential("ann", "hunter2"));
+  },
+
   async full() {
     await buildHashes(2.07e9);
     await serving(dataset, async ({ url, listeningSeconds, readySeconds, peakMiB }) => {
@@ -98,7 +124,7 @@ const benchmarks = {
 };
 
 await main(async () => {
-  const names = process.argv.length > 2 ? process.argv.slice(2) : ["updates", "load"];
+  const names = process.argv.length > 2 ? process.argv.slice(2) : ["updates", "load", "audits"];
   await run("cargo", ["build", "--release", "--locked", "-p", "unasked", "-p", "unasked-stress"]);
   await buildSdk();
   mkdirSync(folder, { recursive: true });
