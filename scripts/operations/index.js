@@ -117,7 +117,9 @@ const benchmarks = {
     await buildHashes(2.07e9);
     await serving(dataset, async ({ url, listeningSeconds, readySeconds, peakMiB }) => {
       report("start", { listeningSeconds, readySeconds });
-      report("planted", { ...(await checkPlanted(url, 2.07e9)), memoryMiB: peakMiB() });
+      const start = performance.now();
+      const checked = await checkPlanted(url, 2.07e9);
+      report("planted", { ...checked, seconds: secondsSince(start), memoryMiB: peakMiB() });
       report("a lone check", await timeChecks(url));
     });
   },
