@@ -87,7 +87,7 @@ fn sweep<W, T: Copy + Default>(
     multiply: impl Fn(Panel, &[W], &mut Sums<T>),
 ) -> Vec<Vec<T>> {
     // With several queries, a stretch of the panel stays in cache while they take turns.
-    let stretch = if queries.len() > 1 { 128 } else { strip_tiles };
+    let stretch = if queries.len() > 1 { 32 } else { strip_tiles };
     let tiles: &[Tile] = matrix.as_chunks().0;
     let width = tiles.len() / strip_tiles * STRIP_COLUMNS;
     let mut results = vec![Vec::with_capacity(width + PANEL_STRIPS * STRIP_COLUMNS); queries.len()];
