@@ -12,7 +12,7 @@ import { ensureRust, ensureRustTarget } from "./setup.js";
 export const wasmFolder = join(root, "web/sdk/src/wasm");
 
 /** The modules that hold a client. All have the same exports, so one piece of JavaScript glue serves them. */
-const clientModules = ["packed", "oprf", "hinted", "bfv", "group"];
+const clientModules = ["packed", "oprf", "kinds", "hinted", "bfv", "group"];
 /** Each is a feature of the crate, but for the first, which is the crate with none. */
 export const wasmModules = [...clientModules, "vault"];
 

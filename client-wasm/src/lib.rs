@@ -5,6 +5,8 @@
 #[cfg(not(feature = "vault"))]
 mod client;
 mod js;
+#[cfg(all(feature = "kinds", not(feature = "vault")))]
+mod kinds;
 #[cfg(not(feature = "vault"))]
 mod questions;
 

@@ -44,7 +44,7 @@ pub trait AnyQuestion {
     fn ask(&self, client: &Client) -> Result<Lookup<JsValue>>;
 }
 
-struct Converting<T>(Question<T>, fn(T) -> JsValue);
+pub struct Converting<T>(pub Question<T>, pub fn(T) -> JsValue);
 
 impl<T: 'static> AnyQuestion for Converting<T> {
     fn export(&self) -> Vec<u8> {
@@ -76,6 +76,8 @@ pub fn question(sort: &str, texts: &[String], pad_to: u32) -> Result<Box<dyn Any
                 .ok_or_else(|| ErrorKind::InvalidInput.because("an index is a whole number"))?;
             Box::new(Converting(Question::positions(&positions, pad_to)?, from_value))
         }
+        #[cfg(feature = "kinds")]
+        "values" | "members" | "searches" => crate::kinds::question(sort, texts, pad_to)?,
         _ => return Err(ErrorKind::Unsupported.because("this file is from another release")),
     })
 }
@@ -92,6 +94,6 @@ fn from_breach(breach: Option<Breach>) -> JsValue {
     verdict.into()
 }
 
-fn from_value(value: Option<Vec<u8>>) -> JsValue {
+pub fn from_value(value: Option<Vec<u8>>) -> JsValue {
     value.map_or(JsValue::UNDEFINED, JsValue::from)
 }

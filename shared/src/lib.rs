@@ -35,6 +35,9 @@ pub use error::{Error, ErrorKind, Result};
 // Only the server's half of `group` uses this, and Cargo cannot tie a dependency to two features.
 #[cfg(all(feature = "group", not(feature = "server")))]
 use dashu_int as _;
+// Likewise, only the key rules use this.
+#[cfg(all(feature = "unicode", not(feature = "kinds")))]
+use idna as _;
 // The tests depend on this crate itself, only to turn on its feature `test-seed`.
 #[cfg(test)]
 use unasked_core as _;

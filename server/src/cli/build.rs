@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use unasked_core::engine::{Sizes, registry};
+use unasked_core::protocol::Descriptor;
 
 use super::choices::ChoiceFlags;
 use super::progress::Progress;
@@ -87,17 +88,25 @@ pub fn print(folder: &Path, Built { manifest, plan }: &Built, took: Duration) ->
         plan.engine,
         plan.layout
     )?;
-    let Sizes { query, answer, hint, keys } = plan.cost.sizes;
-    let lookup = match plan.batch_keys {
+    let descriptor = Descriptor::from_bytes(&manifest.contents.descriptor)?;
+    let (Sizes { query, answer, hint, keys }, questions) = descriptor.question_sizes()?;
+    let lookup = match questions {
         1 => "A lookup".into(),
         keys => format!("A batch of {keys}"),
     };
     let first = match (hint, keys) {
         (0, 0) => String::new(),
         (0, _) => format!(", after {} of keys sent once", bytes(keys)),
+        _ if plan.layout == "ordered" && plan.engine == registry::ENGINES[0].name => {
+            format!(", after a directory of {}", bytes(hint))
+        }
         _ => format!(", after a hint of {}", bytes(hint)),
     };
-    writeln!(out, "{lookup} sends {} and receives {}{first}.", bytes(query), bytes(answer))?;
+    if query == 0 {
+        writeln!(out, "A client downloads {} once, and sends no query.", bytes(hint))?;
+    } else {
+        writeln!(out, "{lookup} sends {} and receives {}{first}.", bytes(query), bytes(answer))?;
+    }
     if let Some(key) = manifest.contents.details.get("publisher_key").and_then(|key| key.as_str()) {
         writeln!(out, "Clients pin it with --publisher-key, or publisherKey: {key}")?;
     }

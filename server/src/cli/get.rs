@@ -2,10 +2,10 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::output::{Outcome, say};
-use super::remote::{Lookups, Results, stdin_lines};
+use super::remote::{Lookups, RegionFlag, Results};
 use crate::client::{Found, Value, Wanted};
 use crate::format;
 
@@ -13,24 +13,21 @@ use crate::format;
 #[command(after_help = "\
 Without --json, one key gives exactly its value's bytes, and several give a line each.")]
 pub struct Args {
-    /// Keys of a table, or paths of files [default: a key a line on standard input]
+    /// Keys of a table, paths of files, or addresses or numbers in ranges [default: a key a line on standard input]
     #[arg(value_name = "KEY")]
     keys: Vec<String>,
     /// The keys are positions in an array, from 0
     #[arg(long)]
     index: bool,
     #[command(flatten)]
+    region: RegionFlag,
+    #[command(flatten)]
     lookups: Lookups,
 }
 
-pub fn run(Args { mut keys, index, lookups }: Args) -> Result<Outcome> {
+pub fn run(Args { keys, index, region, lookups }: Args) -> Result<Outcome> {
     let dataset = lookups.open(if index { Wanted::Array } else { Wanted::Keyed })?;
-    if keys.is_empty() {
-        ensure!(!io::stdin().is_terminal(), "name a key, or pipe in a key a line");
-        let lines =
-            stdin_lines(&lookups.encoding)?.into_iter().filter(|line| !line.trim().is_empty());
-        keys = lines.map(|line| line.to_string()).collect();
-    }
+    let keys = lookups.inputs(keys, "a key")?;
     let values = if index {
         let position = |key: &String| {
             key.trim().parse().ok().with_context(|| format!("--index needs a number, not {key:?}"))
@@ -38,21 +35,18 @@ pub fn run(Args { mut keys, index, lookups }: Args) -> Result<Outcome> {
         let positions = keys.iter().map(position).collect::<Result<Vec<u64>>>()?;
         lookups.ask(keys.len(), |batch| dataset.at_many(&positions, batch))?
     } else {
-        lookups.ask(keys.len(), |batch| dataset.get_many(&keys, batch))?
+        lookups.ask(keys.len(), |batch| dataset.get_many(&keys, region.apply_to(batch)))?
     };
 
     let mut results = Results::new();
     for (key, value) in keys.iter().zip(values) {
         results.flagged += u64::from(matches!(value, Ok(None)));
         if lookups.json {
-            match value.and_then(|value| Found::new(key, value.as_ref())) {
-                Ok(found) => results.json_line(&found)?,
-                Err(error) => {
-                    let mut failure = results.fail(error);
-                    failure["key"] = key.as_str().into();
-                    results.json_line(&failure)?;
-                }
-            }
+            results.json_or_failure(
+                "key",
+                key,
+                value.and_then(|value| Found::new(key, value.as_ref())),
+            )?;
             continue;
         }
         match value.map_err(|error| results.fail(error)) {

@@ -24,7 +24,7 @@ pub struct Args {
 struct Traffic {
     upload: u64,
     download: u64,
-    /// The hint or the evaluation keys, which move once for each client.
+    /// The hint, the directory or the evaluation keys, which move once for each client.
     setup: u64,
     keys_per_lookup: u64,
     /// The size of the table before preprocessing.
@@ -49,12 +49,12 @@ pub fn run(args: Args) -> Result<()> {
 impl Traffic {
     fn of(manifest: &Manifest) -> Result<Self> {
         let descriptor = Descriptor::from_bytes(&manifest.contents.descriptor)?;
-        let sizes = descriptor.sizes()?;
+        let (sizes, questions) = descriptor.question_sizes()?;
         Ok(Self {
             upload: sizes.query,
             download: sizes.answer,
             setup: sizes.hint + sizes.keys,
-            keys_per_lookup: descriptor.batch_keys().into(),
+            keys_per_lookup: questions.into(),
             table: layout::open(descriptor.layout())?.shape().bytes(),
         })
     }

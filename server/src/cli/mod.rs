@@ -9,6 +9,7 @@ mod check;
 mod choices;
 mod gateway;
 mod get;
+mod has;
 mod info;
 mod output;
 mod plan;
@@ -17,6 +18,7 @@ mod proxy;
 mod publish;
 mod remote;
 mod rollback;
+mod search;
 mod serve;
 mod sign;
 mod sync;
@@ -56,7 +58,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Make a dataset from passwords, a table, files, an array or credentials
+    /// Make a dataset from passwords, credentials, a table, files, an array, a set, ranges or a search
     Build(Box<build::Args>),
     /// Build a dataset from Pwned Passwords, or bring it up to date
     #[command(mut_args(sync::adapt))]
@@ -67,8 +69,12 @@ enum Command {
     Serve(Box<serve::Args>),
     /// Check whether passwords are breached
     Check(check::Args),
-    /// Look up keys, files or positions
+    /// Look up keys, files, positions or addresses
     Get(get::Args),
+    /// Ask whether a set has keys, hosts or URLs
+    Has(has::Args),
+    /// Find the records that hold some words
+    Search(search::Args),
     /// Find the breached and reused passwords in a password manager's export
     Audit(audit::Args),
     /// Offer private lookups over plain HTTP, to programs on this machine
@@ -105,6 +111,8 @@ impl Command {
             Self::Serve(args) => serve::run(*args).map(done),
             Self::Check(args) => check::run(args),
             Self::Get(args) => get::run(args),
+            Self::Has(args) => has::run(args),
+            Self::Search(args) => search::run(args),
             Self::Audit(args) => audit::run(args),
             Self::Proxy(args) => proxy::run(args).map(done),
             Self::Info(args) => info::run(args).map(done),

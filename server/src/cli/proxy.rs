@@ -12,6 +12,9 @@ use crate::proxy::{self, Options};
 #[derive(clap::Args)]
 #[command(after_help = r#"Routes:
   POST /check                 {"password": "…"}, and optionally "username" and "dataset"
+  POST /has/DATASET           {"keys": ["…"]}, for a set
+  POST /search/DATASET        {"query": "…"}
+  POST /lookup/DATASET        {"keys": ["…"]}, for a table or ranges
   GET  /lookup/DATASET/KEY    JSON, or with ?raw the value's bytes
   GET  /range/PREFIX          the Pwned Passwords API, over a dataset built with --full-hashes"#)]
 pub struct Args {

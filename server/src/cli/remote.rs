@@ -1,11 +1,11 @@
 //! The flags of the commands that talk to a server.
 
 use std::fs;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::builder::PossibleValuesParser;
 use serde::Serialize;
 use serde_json::json;
@@ -15,7 +15,7 @@ use zeroize::Zeroizing;
 
 use super::progress::Progress;
 use super::{Outcome, format, say};
-use crate::client::{self, Batch, Client, Dataset, Wanted, only_one};
+use crate::client::{self, Batch, Client, Dataset, Region, Wanted, only_one};
 use crate::import::{Lines, Summary};
 use crate::kinds::Reporter;
 use crate::kinds::flags::EncodingFlag;
@@ -79,7 +79,20 @@ impl Server {
     }
 }
 
-/// What `check`, `get` and `audit` share.
+#[derive(clap::Args)]
+pub struct RegionFlag {
+    /// The country of phone numbers with no +, such as GB, or "international"
+    #[arg(long, value_name = "CODE", value_parser = Region::named)]
+    region: Option<Region>,
+}
+
+impl RegionFlag {
+    pub fn apply_to<'a>(&self, batch: Batch<'a>) -> Batch<'a> {
+        Batch { region: self.region, ..batch }
+    }
+}
+
+/// What the commands that make lookups share.
 #[derive(clap::Args)]
 pub struct Lookups {
     /// The dataset [default: the server's only one of the kind]
@@ -107,6 +120,16 @@ impl Lookups {
         })
     }
 
+    /// The arguments, or if there are none, the lines of standard input that are not blank.
+    pub fn inputs(&self, arguments: Vec<String>, each: &str) -> Result<Vec<String>> {
+        if !arguments.is_empty() {
+            return Ok(arguments);
+        }
+        ensure!(!io::stdin().is_terminal(), "name {each}, or pipe in {each} a line");
+        let lines = stdin_lines(&self.encoding)?.into_iter().filter(|line| !line.trim().is_empty());
+        Ok(lines.map(|line| line.to_string()).collect())
+    }
+
     /// Makes a lookup of so many keys, under a progress bar.
     pub fn ask<T>(&self, keys: usize, ask: impl FnOnce(Batch) -> client::Result<T>) -> Result<T> {
         let progress = Progress::new();
@@ -116,7 +139,12 @@ impl Lookups {
             let pause = humantime::format_duration(pause);
             progress.say(&format!("The server is busy or down. Going on in {pause}."));
         };
-        Ok(ask(Batch { pad_to: self.pad_to, on_progress: &on_progress, on_wait: &on_wait })?)
+        Ok(ask(Batch {
+            pad_to: self.pad_to,
+            on_progress: &on_progress,
+            on_wait: &on_wait,
+            region: None,
+        })?)
     }
 }
 
@@ -152,6 +180,23 @@ impl Results {
 
     pub fn json_line(&mut self, value: &impl Serialize) -> Result<()> {
         Ok(writeln!(self.out, "{}", serde_json::to_string(value)?)?)
+    }
+
+    /// The line for a result, or for its failure with what was asked under the name `field`.
+    pub fn json_or_failure(
+        &mut self,
+        field: &str,
+        asked: &str,
+        result: client::Result<impl Serialize>,
+    ) -> Result<()> {
+        match result {
+            Ok(result) => self.json_line(&result),
+            Err(error) => {
+                let mut failure = self.fail(error);
+                failure[field] = asked.into();
+                self.json_line(&failure)
+            }
+        }
     }
 
     /// Notes a key that failed alone, and gives the JSON that stands for its result.

@@ -1,7 +1,7 @@
 //! What all of a client's datasets share, and the checking of a manifest.
 
 use std::sync::{Arc, OnceLock};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use unasked_core::protocol::{self, ClientOptions, Freshness};
 
@@ -11,6 +11,9 @@ use super::options::Options;
 use super::restarts::RestartBudget;
 use super::sequences::Sequences;
 use super::transport::Transport;
+
+/// How long a downloaded table answers before its manifest is fetched again.
+const DOWNLOAD_LIFE: Duration = Duration::from_secs(60);
 
 pub(super) struct Connection {
     pub transport: Transport,
@@ -28,6 +31,8 @@ pub(super) struct Opened {
     /// Set once the server has refused this manifest: whether the calls that were using it may
     /// start over. They share one restart.
     pub may_restart: OnceLock<bool>,
+    /// For a table that is downloaded, when to look for a new version.
+    pub trusted_until: Option<SystemTime>,
 }
 
 impl Connection {
@@ -39,7 +44,12 @@ impl Connection {
         Ok(Self { transport, accepts, restarts: RestartBudget::new(), sequences })
     }
 
-    pub fn open(&self, info: &DatasetInfo) -> Result<Arc<Opened>> {
+    /// `before` is kept, with its hint, if the manifest says nothing new.
+    pub fn open(
+        &self,
+        info: &DatasetInfo,
+        before: Option<&protocol::Client>,
+    ) -> Result<Arc<Opened>> {
         let ((descriptor, statement), name) = (info.signed_parts()?, &info.name);
         let freshness = self.freshness(name, 0)?;
         let core = protocol::Client::with_statement(
@@ -51,7 +61,13 @@ impl Connection {
         )?;
         self.freshness(name, core.sequence())?;
         let version = self.accepts.publisher.is_none().then(|| info.version.clone());
-        Ok(Arc::new(Opened { core, version, may_restart: OnceLock::new() }))
+        let is_same = |it: &&protocol::Client| {
+            (it.descriptor(), it.sequence()) == (core.descriptor(), core.sequence())
+        };
+        let core = before.filter(is_same).cloned().unwrap_or(core);
+        let is_downloaded = core.descriptor().sizes()?.query == 0;
+        let trusted_until = is_downloaded.then(|| SystemTime::now() + DOWNLOAD_LIFE);
+        Ok(Arc::new(Opened { core, version, may_restart: OnceLock::new(), trusted_until }))
     }
 
     /// What this client knows of a dataset, after noting that it has accepted `sequence`.

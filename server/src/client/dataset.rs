@@ -2,11 +2,14 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use unasked_core::ErrorKind;
 use unasked_core::password::{Breach, Digest};
-use unasked_core::protocol::{self, Content, Lookup, Question, Route, STALE_RETRIES, ValueForm};
+use unasked_core::protocol::{
+    self, Content, KeyReader, Lookup, MAX_OPRF_ELEMENTS, Matches, Question, Region, Route,
+    STALE_RETRIES, ValueForm,
+};
 
 use super::connection::{Connection, Opened};
 use super::error::{Error, Result};
@@ -37,17 +40,27 @@ pub struct Batch<'a> {
     pub on_progress: &'a dyn Fn(usize),
     /// Told before each pause for a rate limit or an outage, which a call with many keys waits out.
     pub on_wait: &'a dyn Fn(Duration),
+    /// Where to read phone numbers that have no calling code. Without it they are errors.
+    pub region: Option<Region>,
 }
 
 impl Default for Batch<'_> {
     fn default() -> Self {
-        Self { pad_to: 1, on_progress: &|_| (), on_wait: &|_| () }
+        Self { pad_to: 1, on_progress: &|_| (), on_wait: &|_| (), region: None }
+    }
+}
+
+impl Batch<'_> {
+    fn reader(&self) -> KeyReader {
+        let mut reader = KeyReader::default();
+        reader.region = self.region;
+        reader
     }
 }
 
 impl Dataset {
     pub(super) fn new(connection: Arc<Connection>, info: &DatasetInfo) -> Result<Self> {
-        let current = Mutex::new(connection.open(info)?);
+        let current = Mutex::new(connection.open(info, None)?);
         Ok(Self { connection, name: info.name.clone(), current, is_stale: AtomicBool::new(false) })
     }
 
@@ -107,7 +120,8 @@ impl Dataset {
         self.run(pairs.len(), batch, |core| core.ask(&question))
     }
 
-    /// The value of a key in a table, or the contents of the file at a path.
+    /// The value of a key in a table, the contents of the file at a path, or the value of the range
+    /// that holds an address or a number.
     pub fn get(&self, key: &str) -> Result<Option<Value>> {
         self.get_many(&[key], Batch::default())?.remove(0)
     }
@@ -118,17 +132,41 @@ impl Dataset {
         keys: &[impl AsRef<str>],
         batch: Batch,
     ) -> Result<Vec<Result<Option<Value>>>> {
-        let question = Question::keys(keys, self.connection.accepts.unicode, batch.pad_to)?;
+        let question = Question::values(keys, &batch.reader(), batch.pad_to)?;
         self.run(keys.len(), batch, |core| {
             let lookup = core.ask(&question)?;
-            Ok(match core.descriptor().content() {
-                Content::Table { values: ValueForm::Text, .. } => {
-                    lookup.map(|v| of(v, Format::Text))
-                }
-                Content::Table { .. } => lookup.map(|v| of(v, Format::Json)),
-                _ => lookup.map(|v| of(v, Format::Bytes)),
+            Ok(match core.descriptor().content().value_form() {
+                Some(ValueForm::Text) => lookup.map(|v| of(v, Format::Text)),
+                Some(_) => lookup.map(|v| of(v, Format::Json)),
+                None => lookup.map(|v| of(v, Format::Bytes)),
             })
         })
+    }
+
+    /// Whether a set has a key, or an entry that covers it.
+    pub fn has(&self, key: &str) -> Result<bool> {
+        self.has_many(&[key], Batch::default())?.remove(0)
+    }
+
+    /// The same for many.
+    pub fn has_many(&self, keys: &[impl AsRef<str>], batch: Batch) -> Result<Vec<Result<bool>>> {
+        let question = Question::members(keys, &batch.reader(), batch.pad_to)?;
+        self.run(keys.len(), batch, |core| core.ask(&question))
+    }
+
+    /// The ten best records that have all of some words. The last may be the start of a word.
+    pub fn search(&self, words: &str) -> Result<Matches> {
+        self.search_many(&[words], Batch::default())?.remove(0)
+    }
+
+    /// The same for many.
+    pub fn search_many(
+        &self,
+        searches: &[impl AsRef<str>],
+        batch: Batch,
+    ) -> Result<Vec<Result<Matches>>> {
+        let question = Question::searches(searches, &batch.reader(), batch.pad_to)?;
+        self.run(searches.len(), batch, |core| core.ask(&question))
     }
 
     /// The record at a position of an array, from 0.
@@ -156,11 +194,12 @@ impl Dataset {
         batch: Batch,
         start: impl Fn(&protocol::Client) -> unasked_core::Result<Lookup<T>>,
     ) -> Result<Vec<Result<T>>> {
-        let (many, mut restarts) = (keys.max(batch.pad_to as usize) > 1, 0..STALE_RETRIES);
+        let padded = keys.max(1).next_multiple_of(batch.pad_to as usize);
+        let mut restarts = 0..STALE_RETRIES;
         loop {
             let opened = self.fresh()?;
             let mut lookup = start(&opened.core)?;
-            let Err(error) = self.exchange(&mut lookup, &opened, many, batch) else {
+            let Err(error) = self.exchange(&mut lookup, &opened, padded, batch) else {
                 // Decoding comes after the last request, so nothing decoded can cause one.
                 return Ok(lookup.finish()?.into_iter().map(|one| Ok(one?)).collect());
             };
@@ -178,14 +217,17 @@ impl Dataset {
     }
 
     /// The manifest to use. One that the server has refused, or that has expired, is fetched again.
+    /// So is an old one whose table was downloaded, since no query would show that it is stale.
     fn fresh(&self) -> Result<Arc<Opened>> {
         let (opened, freshness) =
             (self.current().clone(), self.connection.freshness(&self.name, 0)?);
-        if !self.is_stale.load(Ordering::Relaxed) && opened.core.check_freshness(freshness).is_ok()
-        {
+        let is_good = !self.is_stale.load(Ordering::Relaxed)
+            && opened.core.check_freshness(freshness).is_ok();
+        if is_good && opened.trusted_until.is_none_or(|time| SystemTime::now() < time) {
             return Ok(opened);
         }
-        let opened = self.connection.open(&info::fetch(&self.connection.transport, &self.name)?)?;
+        let info = info::fetch(&self.connection.transport, &self.name)?;
+        let opened = self.connection.open(&info, Some(&opened.core).filter(|_| is_good))?;
         *self.current() = opened.clone();
         self.is_stale.store(false, Ordering::Relaxed);
         Ok(opened)
@@ -195,15 +237,21 @@ impl Dataset {
         &self,
         lookup: &mut Lookup<T>,
         opened: &Opened,
-        many: bool,
+        padded_keys: usize,
         batch: Batch,
     ) -> Result<()> {
         let (transport, dataset) = (&self.connection.transport, segment(&self.name));
+        let (many, mut elements_left) = (padded_keys > 1, padded_keys);
         let mut patience = if many { Patience::Limits } else { Patience::None };
         while let Some(request) = lookup.request()? {
             let (route, mut path) = (request.route, format!("{dataset}/{}", request.route.name()));
             if let (Route::Hint, Some(version)) = (route, &opened.version) {
                 path = format!("{path}?version={}", &segment(version)[1..]);
+            }
+            if route == Route::Oprf && elements_left > MAX_OPRF_ELEMENTS {
+                // The server can then refuse a call before any of its allowance is spent.
+                path = format!("{path}?left={elements_left}");
+                elements_left -= MAX_OPRF_ELEMENTS;
             }
             let body = (route != Route::Hint).then_some(request.body.as_slice());
             match transport.send(&path, body, request.reply_bytes, patience, batch.on_wait) {

@@ -16,7 +16,7 @@ const MANIFEST_BYTES: usize = 4 << 20;
 pub struct DatasetInfo {
     /// Its name on the server.
     pub name: String,
-    /// `passwords`, `table`, `files`, `array` or `credentials`.
+    /// `passwords`, `table`, `files`, `array`, `credentials`, `set`, `ranges` or `search`.
     pub kind: String,
     /// Its engine's name.
     pub engine: String,
@@ -86,6 +86,8 @@ pub(crate) enum Wanted {
     Credentials,
     Keyed,
     Array,
+    Set,
+    Search,
 }
 
 impl Wanted {
@@ -97,8 +99,10 @@ impl Wanted {
         match self {
             Self::Passwords => &["passwords"],
             Self::Credentials => &["credentials"],
-            Self::Keyed => &["table", "files"],
+            Self::Keyed => &["table", "files", "ranges"],
             Self::Array => &["array"],
+            Self::Set => &["set"],
+            Self::Search => &["search"],
         }
     }
 }

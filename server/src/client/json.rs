@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use unasked_core::ErrorKind;
 use unasked_core::password::Breach;
+use unasked_core::protocol::Matches;
 
 use super::error::Result;
 use super::value::{Format, Value};
@@ -48,19 +49,43 @@ impl<'a> Found<'a> {
             return Ok(Self { key, found: false, value: None, encoding: None });
         };
         let (json, encoding) = match (str::from_utf8(bytes), format) {
-            // It is parsed so that a server cannot add fields or lines, and kept raw so that
-            // numbers such as 0.10 stay as they were written.
-            (Ok(text), Format::Json) => {
-                (RawValue::from_string(text.replace(['\r', '\n'], "")), None)
-            }
+            (Ok(text), Format::Json) => (one_line(text), None),
             (Ok(text), _) => (to_raw_value(text), None),
             (Err(_), _) => (to_raw_value(&STANDARD.encode(bytes)), Some("base64")),
         };
-        let not_json = |_| {
-            ErrorKind::InvalidAnswer
-                .because("the value is not the JSON it should be")
-                .after_decoding()
-        };
-        Ok(Self { key, found: true, value: Some(json.map_err(not_json)?), encoding })
+        Ok(Self { key, found: true, value: Some(json.map_err(|_| not_json())?), encoding })
     }
+}
+
+/// Whether a set has a key.
+#[derive(Serialize)]
+pub(crate) struct Member<'a> {
+    pub key: &'a str,
+    pub found: bool,
+}
+
+/// The result of a search.
+#[derive(Serialize)]
+pub(crate) struct Searched<'a> {
+    pub query: &'a str,
+    pub results: Vec<Box<RawValue>>,
+    pub complete: bool,
+}
+
+impl<'a> Searched<'a> {
+    pub fn new(query: &'a str, Matches { results, complete, .. }: Matches) -> Result<Self> {
+        let object = |text: &String| one_line(text).ok().filter(|json| json.get().starts_with('{'));
+        let results = results.iter().map(object).collect::<Option<_>>().ok_or_else(not_json)?;
+        Ok(Self { query, results, complete })
+    }
+}
+
+/// It is parsed so that a server cannot add fields or lines, and kept raw so that numbers such as
+/// 0.10 stay as they were written.
+fn one_line(json: &str) -> serde_json::Result<Box<RawValue>> {
+    RawValue::from_string(json.replace(['\r', '\n'], ""))
+}
+
+fn not_json() -> unasked_core::Error {
+    ErrorKind::InvalidAnswer.because("the value is not the JSON it should be").after_decoding()
 }

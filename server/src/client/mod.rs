@@ -39,11 +39,12 @@ pub use info::DatasetInfo;
 #[cfg(feature = "server")]
 pub(crate) use info::{Wanted, only_one};
 #[cfg(feature = "server")]
-pub(crate) use json::{Checked, Found};
+pub(crate) use json::{Checked, Found, Member, Searched};
 pub use options::Options;
 #[cfg(feature = "server")]
 pub(crate) use transport::is_loopback;
 pub use unasked_core::password::Breach;
+pub use unasked_core::protocol::{Matches, Region};
 pub use value::{Format, Value};
 
 use self::connection::Connection;

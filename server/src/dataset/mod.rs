@@ -27,6 +27,7 @@ pub use rollback::{checked_previous, rollback};
 pub use signer::{Expiry, Signer, renew};
 pub use store::ledger;
 pub(crate) use store::loaded::Loaded;
+pub(crate) use store::manifest::BATCH;
 pub use store::manifest::{Contents, Manifest};
 pub use store::open::Dataset;
 pub(crate) use store::open::name_of;

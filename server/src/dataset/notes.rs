@@ -10,9 +10,10 @@ use unasked_core::protocol::PlanOptions;
 pub struct Notes {
     #[serde(flatten)]
     pub choices: Choices,
-    /// The last rank given in a plain list of passwords. Those that an update adds rank after it.
+    /// The last rank given in a plain list of passwords, or the last place among ranges or the
+    /// records of a search. Those that an update adds come after it.
     pub ranks: u64,
-    /// How a table's files were read, in a form that the table kind defines.
+    /// How the files were read, in a form that the dataset's kind defines.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub columns: Value,
     /// For a table of fingerprints that is updated in place, the sum of its rows' false-positive

@@ -72,9 +72,9 @@ pub(crate) struct AccessOptions {
     /// Queries and key uploads that one client may send, such as 600/minute
     #[arg(long, env = "UNASKED_RATE_LIMIT", value_name = "RATE", default_value = "off")]
     pub rate_limit: Rate,
-    /// Credentials or protected keys that one client may try
-    #[arg(long, env = "UNASKED_OPRF_RATE_LIMIT", value_name = "RATE", default_value = "1000/hour")]
-    pub oprf_rate_limit: Rate,
+    /// Credentials or protected keys that one client may try [default: 1000/hour, or at once one whole batch of a set]
+    #[arg(long, env = "UNASKED_OPRF_RATE_LIMIT", value_name = "RATE")]
+    pub oprf_rate_limit: Option<Rate>,
 }
 
 #[derive(Clone, clap::Args)]
@@ -133,6 +133,11 @@ pub(crate) struct Quota {
     pub burst: u32,
     /// The time in which one unit comes back.
     pub refill: Duration,
+}
+
+impl Rate {
+    pub const DEFAULT_FOR_OPRF: Self =
+        Self(Some(Quota { burst: 1000, refill: Duration::from_millis(3600) }));
 }
 
 impl FromStr for Rate {

@@ -90,6 +90,12 @@ impl Problem {
         Self { safe_to_retry: Some(is_safe), ..self }
     }
 
+    /// Names the part of the request that it is about.
+    pub fn about(mut self, part: &str) -> Self {
+        self.detail = format!("{part}: {}", self.detail);
+        self
+    }
+
     pub fn retry_after(self, wait: Duration) -> Self {
         Self { retry_after: Some(wait), ..self }
     }

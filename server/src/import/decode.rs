@@ -115,7 +115,7 @@ impl Read for Transcoder {
 }
 
 /// The first bytes of a stream, and the stream with those bytes still in it.
-fn peek(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
+pub(super) fn peek(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
     let mut head = Vec::with_capacity(512);
     stream.by_ref().take(512).read_to_end(&mut head)?;
     Ok((head.clone(), Box::new(Cursor::new(head).chain(stream))))

@@ -72,7 +72,7 @@ impl Lines {
             let text = line.text(summary);
             if !text.trim().is_empty() {
                 summary.read += 1;
-                add(&text)?;
+                add(&text).with_context(|| line.place.to_string())?;
             }
         }
         Ok(())

@@ -142,7 +142,8 @@ impl Inputs {
         Ok([Box::new(copy.reopen()?), Box::new(copy.reopen()?)])
     }
 
-    fn decode(&self, source: &Source, raw: Stream) -> Result<Text> {
+    /// The text of a source that is open already.
+    pub(super) fn decode(&self, source: &Source, raw: Stream) -> Result<Text> {
         let text = decode::text(raw, self.stated.encoding).with_context(|| source.to_string())?;
         Ok(Text::new(source.to_string(), text))
     }

@@ -9,7 +9,7 @@ use unasked_core::protocol::Content;
 use super::building::{Builder, Entries, Job};
 use super::flags::Paths;
 use super::updating::{Action, Edit, Updater, read_unless_empty};
-use crate::dataset::update::Update;
+use crate::dataset::update::{Relayout, Update};
 use crate::dataset::{Notes, build};
 use crate::import::{Summary, array};
 use crate::size;
@@ -66,7 +66,9 @@ impl Updater for ArrayUpdater {
             })
         })
     }
+}
 
+impl Relayout for ArrayUpdater {
     fn census(&self, values: &mut dyn Iterator<Item = &[u8]>) -> Census {
         Census::array(values.count() as u64, self.record_bytes as u32)
     }

@@ -17,6 +17,7 @@ use super::reporter::Reporter;
 use super::updating::{Edit, Updater, read_unless_empty};
 use crate::dataset::Notes;
 use crate::dataset::build::{Keyed, choose_layout};
+use crate::dataset::update::Relayout;
 use crate::import::Summary;
 use crate::import::credentials::{self, Options, Pair};
 use crate::{format, size};
@@ -123,7 +124,9 @@ impl Updater for CredentialsUpdater<'_> {
             hasher.keys(&pairs)?.into_iter().try_for_each(|key| edit.apply(key, &[]))
         })
     }
+}
 
+impl Relayout for CredentialsUpdater<'_> {
     fn census(&self, values: &mut dyn Iterator<Item = &[u8]>) -> Census {
         Census::fingerprints(values.count() as u64)
     }

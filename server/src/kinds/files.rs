@@ -4,18 +4,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use unasked_core::layout::Census;
-use unasked_core::protocol::Content;
+use unasked_core::protocol::{Content, KeyRule};
 
 use super::building::{Builder, Entries, Job};
 use super::flags::TextFlags;
 use super::protect::{AddRecord, BuildKey, ProtectFlags, text_entries};
 use super::updating::{Action, Edit, Updater, census_by_length};
 use crate::dataset::build::Keyed;
+use crate::dataset::update::Relayout;
 use crate::dataset::{KeyFile, Notes};
 use crate::import::{Summary, files};
 
 /// A path matches only in its own case.
-const FOLD_CASE: bool = false;
+const RULE: KeyRule = KeyRule::Text { fold_case: false, fold_accents: false };
 
 #[derive(clap::Args)]
 pub struct FileFlags {
@@ -64,7 +65,7 @@ impl Builder for FilesBuilder {
             Ok(())
         };
         let oprf = key.as_ref().map(|key| &key.oprf);
-        text_entries(oprf, FOLD_CASE, read, |key, value| records.add(key, value))?;
+        text_entries(oprf, RULE, read, |key, value| records.add(key, value))?;
         Ok(Entries {
             staged: records.finish()?,
             content: Content::Files { protected: key.as_ref().map(BuildKey::protection) },
@@ -91,10 +92,12 @@ impl Updater for FilesUpdater<'_> {
                 .iter()
                 .try_for_each(|key| add(key, &[])),
         };
-        text_entries(edit.oprf, FOLD_CASE, read, |key, value| edit.apply(key, value))?;
+        text_entries(edit.oprf, RULE, read, |key, value| edit.apply(key, value))?;
         Ok(Some(summary))
     }
+}
 
+impl Relayout for FilesUpdater<'_> {
     fn census(&self, values: &mut dyn Iterator<Item = &[u8]>) -> Census {
         census_by_length(values)
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use unasked_core::layout::Census;
-use unasked_core::protocol::Content;
+use unasked_core::protocol::{Content, KeyRule};
 
 use super::array::{ArrayBuilder, ArrayUpdater};
 use super::building::Builder;
@@ -12,6 +12,9 @@ use super::credentials::{CredentialsBuilder, CredentialsUpdater, PairFlags};
 use super::files::{FileFlags, FilesBuilder, FilesUpdater};
 use super::flags::{DialectFlags, TextFlags};
 use super::passwords::{self, PasswordsBuilder, PasswordsUpdater};
+use super::ranges::{RangesBuilder, RangesUpdater};
+use super::search::{Search, SearchBuilder};
+use super::set::{LineFlags, Set, SetBuilder};
 use super::table::{ColumnFlags, TableBuilder, TableUpdater};
 use super::updating::Updater;
 use crate::dataset::update::Update;
@@ -30,6 +33,15 @@ pub enum Input<F: clap::Args> {
     Array(Flags<ArrayBuilder, F>),
     /// Breached usernames with their passwords: user:password lines, or CSV
     Credentials(Flags<CredentialsBuilder, F>),
+    /// Keys without values: a key a line, a hosts file, an Adblock list, or a column of a table
+    #[command(mut_arg("key", |key| key.help("The column that holds the keys, if the file is a table")))]
+    Set(Flags<SetBuilder, F>),
+    /// Ranges of IP addresses or integers with their values: start,end,… or CIDR,… or MMDB
+    #[command(mut_arg("key", |key| key.help("The column of each range, or of its start [default: the first]")))]
+    Ranges(Flags<RangesBuilder, F>),
+    /// Records that are found by their words: CSV, TSV, JSON or JSON Lines
+    #[command(mut_arg("key", |key| key.help("A column that identifies each record, for updates")))]
+    Search(Flags<SearchBuilder, F>),
 }
 
 #[derive(clap::Args)]
@@ -50,6 +62,9 @@ impl<F: clap::Args> Input<F> {
             Self::Files(Flags { kind, command }) => (kind, command),
             Self::Array(Flags { kind, command }) => (kind, command),
             Self::Credentials(Flags { kind, command }) => (kind, command),
+            Self::Set(Flags { kind, command }) => (kind, command),
+            Self::Ranges(Flags { kind, command }) => (kind, command),
+            Self::Search(Flags { kind, command }) => (kind, command),
         }
     }
 }
@@ -67,6 +82,8 @@ pub enum PlanKind {
     FullHashes,
     /// Usernames with passwords
     Credentials,
+    /// Texts, email addresses or phone numbers without values
+    Set,
 }
 
 impl PlanKind {
@@ -76,7 +93,7 @@ impl PlanKind {
             Self::Array => Census::array(records, record_bytes),
             Self::Passwords => passwords::typical_census(records, false),
             Self::FullHashes => passwords::typical_census(records, true),
-            Self::Credentials => Census::fingerprints(records),
+            Self::Credentials | Self::Set => Census::fingerprints(records),
         }
     }
 }
@@ -102,6 +119,8 @@ pub struct UpdateFlags {
     files: FileFlags,
     #[command(flatten)]
     pairs: PairFlags,
+    #[command(flatten)]
+    lines: LineFlags,
 }
 
 /// The kind of the dataset that is being updated.
@@ -110,11 +129,24 @@ pub struct UpdateFlags {
 /// the last arm is required, and the lint below fails if a known kind falls into it.
 #[deny(clippy::wildcard_enum_match_arm)]
 pub fn updater<'a>(update: &Update, flags: &'a UpdateFlags) -> Result<Box<dyn Updater + 'a>> {
-    let UpdateFlags { format, key_folder: _, text: _, columns, dialect, files, pairs } = flags;
+    let UpdateFlags { format, key_folder: _, text: _, columns, dialect, files, pairs, lines } =
+        flags;
+    let ColumnFlags { rows, values, spelling, .. } = columns;
     let content = update.descriptor.content();
     Ok(match *content {
         Content::Passwords(scheme) => Box::new(PasswordsUpdater { scheme, format: *format }),
-        Content::Table { values, .. } => Box::new(TableUpdater { form: values, columns, dialect }),
+        Content::Table { fold_case, values: form, .. } => {
+            let rule = KeyRule::Text { fold_case, fold_accents: false };
+            Box::new(TableUpdater { rule, form, columns, dialect })
+        }
+        Content::RuledTable { rule, values: form, .. } => {
+            Box::new(TableUpdater { rule, form, columns, dialect })
+        }
+        Content::Set { rule, .. } => Box::new(Set { rule, spelling, rows, lines, dialect }),
+        Content::Ranges { domain, values: form } => {
+            Box::new(RangesUpdater { domain, form, rows, values, dialect })
+        }
+        Content::Search(_) => Box::new(Search::after(&update.notes, rows, dialect)?),
         Content::Files { .. } => Box::new(FilesUpdater { flags: files }),
         Content::Array => Box::new(ArrayUpdater::new(update)?),
         Content::Credentials(protection) => {

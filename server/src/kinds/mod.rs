@@ -9,6 +9,9 @@ mod array;
 pub mod credentials;
 pub mod files;
 pub mod passwords;
+mod ranges;
+mod search;
+mod set;
 pub mod table;
 
 pub mod banned;
@@ -17,6 +20,7 @@ pub mod flags;
 mod list;
 mod protect;
 mod reporter;
+pub mod rows;
 #[cfg(test)]
 mod tests;
 mod updating;

@@ -13,7 +13,7 @@ use super::building::{Builder, Entries, Job};
 use super::flags::Paths;
 use super::updating::{Action, Edit, Updater, census_by_length, read_unless_empty};
 use crate::dataset::build::{Needs, Passwords};
-use crate::dataset::update::Change;
+use crate::dataset::update::{Change, Relayout};
 use crate::dataset::{Manifest, Notes, PasswordNotes};
 use crate::import::passwords::{self, Format, Found, ListForm, Options};
 use crate::import::{Inputs, Summary};
@@ -292,7 +292,9 @@ impl Updater for PasswordsUpdater {
         notes.banned = words;
         Ok(())
     }
+}
 
+impl Relayout for PasswordsUpdater {
     fn census(&self, values: &mut dyn Iterator<Item = &[u8]>) -> Census {
         if self.scheme.full_hashes {
             return census_by_length(values);

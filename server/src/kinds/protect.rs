@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use unasked_core::layout::KeyHash;
 use unasked_core::password::oprf::OprfKey;
-use unasked_core::protocol::{Protection, text_key};
+use unasked_core::protocol::{KeyRule, Protection, canonical_hash, text_key};
 
 use super::building::Job;
 use crate::dataset::KeyFile;
@@ -18,7 +18,7 @@ const BATCH_BYTES: usize = 32 << 20;
 
 #[derive(clap::Args)]
 pub struct ProtectFlags {
-    /// Seal the values, so that a client can read only those whose keys it knows
+    /// Seal the records, so that a client can read only those whose keys it knows
     #[arg(long)]
     pub protect: bool,
     #[command(flatten)]
@@ -80,28 +80,55 @@ pub type AddRecord<'a> = &'a mut dyn FnMut(&str, &[u8]) -> Result<()>;
 /// an OPRF key, the entry's key comes from the OPRF and its value is sealed.
 pub fn text_entries<T>(
     oprf: Option<&OprfKey>,
-    fold_case: bool,
+    rule: KeyRule,
     read: impl FnOnce(AddRecord) -> Result<T>,
     mut out: impl FnMut(KeyHash, &[u8]) -> Result<()>,
 ) -> Result<T> {
+    let plain_case = plain_text_case(rule);
     let Some(oprf) = oprf else {
-        return read(&mut |key, value| out(text_key(key, fold_case), value));
+        return read(&mut |key, value| match plain_case {
+            Some(fold_case) => out(text_key(key, fold_case), value),
+            None => out(canonical_hash(key.as_bytes()), value),
+        });
     };
-    let mut seal = |batch: &mut Vec<(String, Vec<u8>)>| {
-        let sealed = batch.par_drain(..).map(|(key, value)| oprf.seal(&key, fold_case, &value));
-        let sealed: Vec<_> = sealed.collect::<Result<_, _>>()?;
-        sealed.into_iter().try_for_each(|(key, value)| out(key, &value))
+    let seal = |key: &[u8], value: &[u8]| match plain_case {
+        Some(fold_case) => Ok(oprf.seal(str::from_utf8(key)?, fold_case, value)?),
+        None => Ok(oprf.protect(&canonical_hash(key), Some(value))?),
+    };
+    in_parallel(seal, |add| read(&mut |key, value| add(key.as_bytes(), value)), out)
+}
+
+/// Whether case is folded, if that is all that a rule does. Such tables have the first format's
+/// keys, which every client reads.
+pub fn plain_text_case(rule: KeyRule) -> Option<bool> {
+    match rule {
+        KeyRule::Text { fold_case, fold_accents: false } => Some(fold_case),
+        _ => None,
+    }
+}
+
+/// Runs `read`, makes an entry of each record that it adds on all threads, and passes the entries to
+/// `out` in the same order.
+pub fn in_parallel<T>(
+    entry: impl Fn(&[u8], &[u8]) -> Result<(KeyHash, Vec<u8>)> + Sync,
+    read: impl FnOnce(&mut dyn FnMut(&[u8], &[u8]) -> Result<()>) -> Result<T>,
+    mut out: impl FnMut(KeyHash, &[u8]) -> Result<()>,
+) -> Result<T> {
+    let mut flush = |batch: &mut Vec<(Vec<u8>, Vec<u8>)>| {
+        let entries = batch.par_drain(..).map(|(key, value)| entry(&key, &value));
+        let entries: Vec<_> = entries.collect::<Result<_>>()?;
+        entries.into_iter().try_for_each(|(key, value)| out(key, &value))
     };
     let (mut batch, mut batch_bytes) = (Vec::new(), 0);
     let result = read(&mut |key, value| {
         batch.push((key.into(), value.into()));
-        batch_bytes += value.len();
+        batch_bytes += key.len() + value.len();
         if batch.len() < BATCH_RECORDS && batch_bytes < BATCH_BYTES {
             return Ok(());
         }
         batch_bytes = 0;
-        seal(&mut batch)
+        flush(&mut batch)
     })?;
-    seal(&mut batch)?;
+    flush(&mut batch)?;
     Ok(result)
 }

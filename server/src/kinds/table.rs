@@ -2,41 +2,35 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::builder::PossibleValue;
 use serde::{Deserialize, Serialize};
 use unasked_core::layout::Census;
-use unasked_core::protocol::{Content, ValueForm};
+use unasked_core::protocol::{Content, KeyRule, ValueForm};
 
 use super::building::{Builder, Entries, Job};
 use super::flags::{DialectFlags, Paths};
-use super::protect::{AddRecord, BuildKey, ProtectFlags, text_entries};
+use super::protect::{AddRecord, BuildKey, ProtectFlags, plain_text_case, text_entries};
+use super::rows::{self, RowFlags, RuleName, SpellingFlags, StoredRows};
 use super::updating::{Action, Edit, Updater, census_by_length, read_unless_empty};
 use crate::dataset::Notes;
 use crate::dataset::build::Keyed;
+use crate::dataset::update::Relayout;
 use crate::import::table::{self, Duplicates, Found, Options};
 use crate::import::{Inputs, Summary};
 
 #[derive(clap::Args)]
 pub struct ColumnFlags {
-    /// The column that holds the keys, by name or number [default: the first]
-    #[arg(long, value_name = "COLUMN")]
-    key: Option<String>,
+    #[command(flatten)]
+    pub rows: RowFlags,
     /// A column that holds the value; repeat it for several [default: all the others]
     #[arg(long = "value", value_name = "COLUMN")]
-    values: Vec<String>,
-    /// Match keys whatever their case
-    #[arg(long)]
-    fold_case: bool,
+    pub values: Vec<String>,
+    #[command(flatten)]
+    pub spelling: SpellingFlags,
     /// Which values to keep when a key repeats [default: stop with an error]
     #[arg(long, value_name = "WHICH")]
     duplicates: Option<Duplicates>,
-    /// The first row is data, and the columns are named 1, 2, 3 and so on
-    #[arg(long)]
-    no_header: bool,
-    /// The first row is the header, even if it looks like data
-    #[arg(long, conflicts_with = "no_header")]
-    header: bool,
 }
 
 impl clap::ValueEnum for Duplicates {
@@ -56,7 +50,7 @@ impl clap::ValueEnum for Duplicates {
 
 /// How a build read its files, as the manifest stores it for updates. This is a stored format: its
 /// fields keep their names and order, and a new one needs a default.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct StoredColumns {
     key: Option<String>,
     values: Vec<String>,
@@ -68,34 +62,40 @@ struct StoredColumns {
     /// What `--columns` named.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     names: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    also_keys: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    limit: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    region: Option<String>,
 }
 
 impl ColumnFlags {
+    /// The options for text keys, as a build with only these flags has them.
+    #[cfg(any(test, fuzzing))]
     pub fn options(&self) -> Options {
-        Options {
-            key: self.key.clone(),
-            default_key: None,
-            values: self.values.clone(),
-            fold_case: self.fold_case,
-            duplicates: self.duplicates,
-            no_header: self.no_header,
-            trust_header: self.header,
-            default_names: Vec::new(),
-        }
+        let text = clap::ValueEnum::from_str("text", false).unwrap();
+        self.options_after(StoredColumns::default(), self.spelling.rule(text).unwrap()).unwrap()
     }
 
-    /// The options of an update: these flags where they were given, and otherwise the build's.
-    fn options_after(&self, built: StoredColumns) -> Options {
-        Options {
-            key: self.key.clone().or(built.key),
-            default_key: Some(built.key_column),
+    /// These flags where they were given, and otherwise the build's.
+    fn options_after(&self, built: StoredColumns, rule: KeyRule) -> Result<Options> {
+        let StoredColumns { key, no_header, names, limit, .. } = built;
+        let duplicates = self.duplicates.or(built.duplicates).or(limit.map(|_| Duplicates::All));
+        let keeps_lists = duplicates == Some(Duplicates::All);
+        ensure!(
+            keeps_lists || limit.is_none(),
+            "--limit keeps lists, so it needs --duplicates all"
+        );
+        Ok(Options {
+            default_key: Some(built.key_column).filter(|name| !name.is_empty()),
             values: if self.values.is_empty() { built.values } else { self.values.clone() },
-            fold_case: built.fold_case,
-            duplicates: self.duplicates.or(built.duplicates),
-            no_header: self.no_header || built.no_header && !self.header,
-            trust_header: self.header,
-            default_names: if self.header { Vec::new() } else { built.names },
-        }
+            named: built.also_keys,
+            keys: self.spelling.keys(rule, built.region.as_deref())?,
+            duplicates,
+            limit,
+            ..self.rows.options(StoredRows { key, no_header, names })
+        })
     }
 }
 
@@ -105,6 +105,15 @@ pub struct TableBuilder {
     paths: Paths,
     #[command(flatten)]
     columns: ColumnFlags,
+    /// What the keys are, so that their spellings match: text, host, email or phone
+    #[arg(long = "keys", value_name = "RULE", default_value = "text", hide_possible_values = true)]
+    rule: RuleName,
+    /// Another column that finds the same record, whose value then has every column; repeat it for several
+    #[arg(long = "also-key", value_name = "COLUMN")]
+    also_keys: Vec<String>,
+    /// Keep only the first N values of a key that repeats, as {"count": all, "values": […]}
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    limit: Option<u64>,
     #[command(flatten)]
     dialect: DialectFlags,
     #[command(flatten)]
@@ -121,23 +130,46 @@ impl Builder for TableBuilder {
     }
 
     fn entries(&self, job: &Job, summary: &mut Summary) -> Result<Entries> {
+        let rule = self.columns.spelling.rule(self.rule)?;
+        ensure!(rule != KeyRule::Url, "only `unasked build set` takes --keys url");
+        let stored = StoredColumns {
+            also_keys: self.also_keys.clone(),
+            limit: self.limit,
+            ..Default::default()
+        };
+        let (options, dialect) =
+            (self.columns.options_after(stored, rule)?, self.dialect.dialect());
         let inputs = self.paths.open(job, summary)?;
-        let (options, dialect) = (self.columns.options(), self.dialect.dialect());
         let (build_key, mut records) = (self.protect.key(job)?, Keyed::new(job.scratch)?);
         let Found { values: form, key_column } = text_entries(
             build_key.as_ref().map(|key| &key.oprf),
-            options.fold_case,
+            rule,
             |add| table::read(&inputs, &options, &dialect, summary, add),
             |key, value| records.add(key, value),
         )?;
-        let Options { key, values, fold_case, duplicates, no_header, .. } = options;
-        let names = self.paths.text.stated().columns;
-        let stored =
-            StoredColumns { key, values, fold_case, duplicates, no_header, key_column, names };
+        let Options { key, values, named: also_keys, duplicates, limit, no_header, .. } = options;
+        let (names, region) =
+            (self.paths.text.stated().columns, self.columns.spelling.region.clone());
+        let fold_case = matches!(rule, KeyRule::Text { fold_case: true, .. });
+        let stored = StoredColumns {
+            key,
+            values,
+            fold_case,
+            duplicates,
+            no_header,
+            key_column,
+            names,
+            also_keys,
+            limit,
+            region,
+        };
         let protected = build_key.as_ref().map(BuildKey::protection);
         Ok(Entries {
             staged: records.finish()?,
-            content: Content::Table { fold_case, values: form, protected },
+            content: match plain_text_case(rule) {
+                Some(fold_case) => Content::Table { fold_case, values: form, protected },
+                None => Content::RuledTable { rule, values: form, protected },
+            },
             oprf_key_id: build_key.and_then(|key| key.id),
             notes: Notes { columns: serde_json::to_value(stored)?, ..Notes::default() },
         })
@@ -145,6 +177,7 @@ impl Builder for TableBuilder {
 }
 
 pub struct TableUpdater<'a> {
+    pub rule: KeyRule,
     /// What the dataset's values are.
     pub form: ValueForm,
     pub columns: &'a ColumnFlags,
@@ -153,11 +186,15 @@ pub struct TableUpdater<'a> {
 
 impl TableUpdater<'_> {
     fn read(&self, inputs: &Inputs, edit: &mut Edit, summary: &mut Summary) -> Result<()> {
-        let built: StoredColumns = serde_json::from_value(edit.notes.columns.clone())
-            .context("the manifest does not say how the table was read")?;
-        ensure!(built.fold_case || !self.columns.fold_case, "only a build can turn on --fold-case");
-        let key_column = self.columns.key.clone().unwrap_or(built.key_column.clone());
-        let (options, dialect) = (self.columns.options_after(built), self.dialect.dialect());
+        let built: StoredColumns = rows::stored(edit.notes)?;
+        if !built.also_keys.is_empty() {
+            let warning = "only the keys in this file change. A record stays under any --also-key \
+                           that it had before, until --remove names that key";
+            summary.warnings.push(warning.into());
+        }
+        let key_column = self.columns.rows.key.clone().unwrap_or(built.key_column.clone());
+        let (options, dialect) =
+            (self.columns.options_after(built, self.rule)?, self.dialect.dialect());
         let action = edit.action;
         let read = |add: AddRecord| match action {
             Action::Add => {
@@ -175,7 +212,7 @@ impl TableUpdater<'_> {
                 table::read_keys(inputs, &options, &key_column, &dialect, summary, remove)
             }
         };
-        text_entries(edit.oprf, options.fold_case, read, |key, value| edit.apply(key, value))
+        text_entries(edit.oprf, self.rule, read, |key, value| edit.apply(key, value))
     }
 }
 
@@ -183,7 +220,9 @@ impl Updater for TableUpdater<'_> {
     fn read_changes(&mut self, path: &Path, edit: &mut Edit) -> Result<Option<Summary>> {
         read_unless_empty(path, edit.text, |inputs, summary| self.read(inputs, edit, summary))
     }
+}
 
+impl Relayout for TableUpdater<'_> {
     fn census(&self, values: &mut dyn Iterator<Item = &[u8]>) -> Census {
         census_by_length(values)
     }

@@ -9,11 +9,11 @@ use unasked_core::password::oprf::OprfKey;
 use super::flags::TextFlags;
 use super::reporter::Reporter;
 use crate::dataset::Notes;
-use crate::dataset::update::{Change, Changes};
+use crate::dataset::update::{Change, Changes, Relayout};
 use crate::import::{Inputs, Summary};
 
 /// The kind of a dataset that is being updated.
-pub trait Updater {
+pub trait Updater: Relayout {
     /// Reads one input into `edit`. An input that is empty has no summary.
     fn read_changes(&mut self, path: &Path, edit: &mut Edit) -> Result<Option<Summary>>;
 
@@ -21,9 +21,6 @@ pub trait Updater {
     fn ban(&mut self, _paths: &[PathBuf], _edit: &mut Edit) -> Result<()> {
         bail!("--banned needs a dataset of passwords")
     }
-
-    /// The census that a build would have taken of entries with these stored values.
-    fn census(&self, values: &mut dyn Iterator<Item = &[u8]>) -> Census;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

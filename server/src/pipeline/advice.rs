@@ -14,6 +14,7 @@ const MAX_BYTES: u64 = 4 << 20;
 const MAX_CLIENT_MS: f64 = 500.0;
 const MAX_SERVER_MS: f64 = 10_000.0;
 
+const DOWNLOAD: &str = "download";
 const WITHOUT_BATCH: &str = "Without --batch";
 
 /// Judges plans for one set of records and flags.
@@ -40,12 +41,15 @@ impl Adviser {
 
     /// The rounds in which a plan serves such a batch.
     pub fn rounds(&self, plan: &Plan) -> u32 {
-        self.batch_keys().div_ceil(plan.batch_keys)
+        match self.batch_keys() {
+            keys if keys == 1 || plan.cost.sizes.query == 0 => 1,
+            keys => (keys * self.census.demand().keys).div_ceil(plan.batch_keys),
+        }
     }
 
     /// The cost of one lookup, or of all the rounds of a batch.
     pub fn cost(&self, plan: &Plan) -> Cost {
-        plan.cost_of(self.batch_keys())
+        plan.cost_of_questions(self.batch_keys(), self.census.demand())
     }
 
     /// The ways in which a plan is too costly for a browser, or than downloading everything.
@@ -63,14 +67,16 @@ impl Adviser {
                 .then(|| format!("a browser computes for over {}", millis(cost.client_ms))),
             (cost.server_ms > MAX_SERVER_MS)
                 .then(|| format!("an answer takes {}", millis(cost.server_ms))),
-            (lookup + setup > self.everything).then(|| "downloading everything is cheaper".into()),
+            (lookup > 0 && lookup + setup > self.everything)
+                .then(|| "downloading everything is cheaper".into()),
         ];
         all.into_iter().flatten().collect()
     }
 
     /// For a dataset that serves batches, its memory and how to bound it.
     pub fn batch_memory(&self, plan: &Plan) -> Option<String> {
-        let keys = count(self.options.batch.filter(|&keys| keys > 1)?.into());
+        let keys =
+            count(self.options.batch.filter(|&keys| keys > 1 && plan.cost.sizes.query > 0)?.into());
         let memory = bytes(plan.cost.held_bytes());
         let plain = self
             .plan_with(|options| options.batch = None)
@@ -120,19 +126,42 @@ impl Adviser {
 
         let Sizes { query, answer, hint, keys } = cost.sizes;
         let longest = u64::from(self.census.longest());
-        Some(if query + answer + hint + keys > self.everything {
-            "No flag mends that. If anyone may read all the data, a plain download of it is just \
-             as private."
-                .into()
-        } else if self.batch_keys() == 1 && query + answer > MAX_BYTES && answer < 16 * longest {
-            format!(
-                "No flag mends that. Every answer has room for the longest value, of {}: shorten \
+        let is_dearer = query + answer + hint + keys > self.everything;
+        Some(
+            if let Some(break_even) = is_dearer.then(|| self.download_break_even(plan)).flatten() {
+                break_even
+            } else if self.batch_keys() == 1 && query + answer > MAX_BYTES && answer < 16 * longest
+            {
+                format!(
+                    "No flag mends that. Every answer has room for the longest value, of {}: shorten \
                  or split the longest values.",
-                bytes(longest)
-            )
-        } else {
-            "No flag mends that. Split the data into several datasets.".into()
-        })
+                    bytes(longest)
+                )
+            } else {
+                "No flag mends that. Split the data into several datasets.".into()
+            },
+        )
+    }
+
+    /// After how many lookups a client would have done better to download a table that is small.
+    pub fn download_break_even(&self, plan: &Plan) -> Option<String> {
+        let Sizes { query, answer, hint, keys } = self.cost(plan).sizes;
+        let download =
+            self.plan_with(|it| (it.engine, it.settings) = (Some(DOWNLOAD.into()), Vec::new()))?;
+        let is_worth_it =
+            |&bytes: &u64| query > 0 && bytes <= MAX_BYTES.max(query + answer + hint + keys);
+        let download = Some(download.sizes.hint).filter(is_worth_it)?;
+        let lookups = download.saturating_sub(hint + keys) / (query + answer) + 1;
+        let (unit, units) =
+            if self.batch_keys() > 1 { ("batch", "batches") } else { ("lookup", "lookups") };
+        Some(format!(
+            "With --engine {DOWNLOAD}, a client fetches {} once and sends no query. That is cheaper {}.",
+            bytes(download),
+            match lookups {
+                1 => format!("from its first {unit}"),
+                lookups => format!("after {} {units}", count(lookups)),
+            }
+        ))
     }
 
     /// The cost after each change of one flag, the mildest changes first.
@@ -165,7 +194,7 @@ impl Adviser {
         let mut options = self.options.clone();
         change(&mut options);
         let (plan, _) = choose_layout(&self.census, &options).ok()?;
-        Some(plan.cost_of(options.batch.unwrap_or(1)))
+        Some(plan.cost_of_questions(options.batch.unwrap_or(1), self.census.demand()))
     }
 }
 

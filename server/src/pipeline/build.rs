@@ -79,6 +79,8 @@ fn announce(plan: &Plan, adviser: &Adviser, reporter: &dyn Reporter) {
     adviser.batch_memory(plan).iter().for_each(|line| reporter.say(line));
     if let Some(suggestion) = adviser.suggestion(plan) {
         reporter.say(&format!("warning: {}. {suggestion}", adviser.warnings(plan).join("; ")));
+    } else if let Some(break_even) = adviser.download_break_even(plan) {
+        reporter.say(&break_even);
     }
 }
 

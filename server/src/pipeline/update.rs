@@ -93,5 +93,5 @@ pub fn run(settings: Settings, reporter: &dyn Reporter) -> Result<Updated> {
     notes.passwords.banned_records = before.notes.passwords.banned_records;
     let review = |_, records| shrink::check(&before, records, &notes, force, reporter);
     let progress = |stage, done, total| reporter.stage(&stage, done, total);
-    update.apply(changes, &|values| kind.census(values), &review, &progress)
+    update.apply(changes, &*kind, &review, &progress)
 }

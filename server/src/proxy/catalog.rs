@@ -38,8 +38,11 @@ impl Catalog {
         };
         self.opened().insert(purpose.clone(), dataset.clone());
         ask(&dataset).inspect_err(|error| {
-            // The dataset has gone, or was rebuilt as another kind. Neither depends on the key.
-            if matches!(error.code(), "dataset-not-found" | "invalid-input") {
+            // The dataset has gone, or was rebuilt as another kind. An error that depends on the
+            // key must cause nothing that the server could see.
+            if matches!(error.code(), "dataset-not-found" | "invalid-input")
+                && error.is_safe_to_retry()
+            {
                 self.opened().remove(&purpose);
             }
         })

@@ -5,6 +5,7 @@
 
 mod catalog;
 mod guard;
+mod lists;
 mod range;
 mod routes;
 
@@ -47,7 +48,12 @@ pub fn router(client: Client, options: Options) -> Result<Router> {
         .allow_methods([Method::GET, Method::POST])
         .allow_headers(AllowHeaders::mirror_request());
     let allowed = Allowed { hosts: options.allow_hosts, origins };
-    Ok(Router::new()
+    let lists = Router::new()
+        .route("/lookup/{dataset}", post(lists::lookup))
+        .route("/has/{dataset}", post(lists::has))
+        .route("/search/{dataset}", post(lists::search))
+        .layer(DefaultBodyLimit::max(lists::MAX_BODY_BYTES));
+    Ok(lists
         .route("/check", post(routes::check))
         .route("/lookup/{dataset}/{*key}", get(routes::lookup))
         .route("/range/{prefix}", get(routes::range))

@@ -21,7 +21,7 @@ use crate::http::Problem;
 
 pub(super) const MAX_BODY_BYTES: usize = 64 << 10;
 
-type Reply = Result<Response, Problem>;
+pub(super) type Reply = Result<Response, Problem>;
 type Parameters = Query<HashMap<String, String>>;
 
 /// The most passwords in one request.
@@ -147,12 +147,13 @@ pub(super) async fn range(
 }
 
 pub(super) async fn unknown() -> Problem {
-    let routes = "the routes are POST /check, GET /lookup/DATASET/KEY and GET /range/PREFIX";
+    let routes = "the routes are POST /check, POST /has/DATASET, POST /search/DATASET, \
+                  POST /lookup/DATASET, GET /lookup/DATASET/KEY and GET /range/PREFIX";
     Problem::new(StatusCode::BAD_REQUEST, "unknown-route", routes)
 }
 
 /// A lookup computes and blocks, so it runs on a thread apart from the async runtime.
-async fn ask<T: Send + 'static>(
+pub(super) async fn ask<T: Send + 'static>(
     catalog: Arc<Catalog>,
     purpose: Purpose,
     question: impl FnOnce(&Dataset) -> client::Result<T> + Send + 'static,
@@ -161,11 +162,11 @@ async fn ask<T: Send + 'static>(
     answer.map_err(|_| Problem::internal())?.map_err(problem)
 }
 
-fn invalid(detail: &str) -> Problem {
+pub(super) fn invalid(detail: &str) -> Problem {
     Problem::new(StatusCode::BAD_REQUEST, "invalid-input", detail).safe_to_retry(true)
 }
 
-fn problem(error: Error) -> Problem {
+pub(super) fn problem(error: Error) -> Problem {
     let status = match error.code() {
         "invalid-input" | "dataset-not-found" => StatusCode::BAD_REQUEST,
         "rate-limited" => StatusCode::TOO_MANY_REQUESTS,

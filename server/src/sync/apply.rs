@@ -15,7 +15,7 @@ use crate::import::Summary;
 use crate::import::passwords::{Found, ListForm};
 use crate::kinds::banned::BannedHashes;
 use crate::kinds::passwords::{Collector, PasswordsUpdater};
-use crate::kinds::{Builder, Entries, Job, Reporter, Updater};
+use crate::kinds::{Builder, Entries, Job, Reporter};
 use crate::pipeline::{build, shrink};
 
 /// What a run did to the dataset.
@@ -84,8 +84,7 @@ impl Difference {
         };
         let kind = PasswordsUpdater { scheme: target.scheme, format: None };
         let progress = |stage, done, total| reporter.stage(&stage, done, total);
-        let updated =
-            update.apply(self.changes, &|values| kind.census(values), &review, &progress)?;
+        let updated = update.apply(self.changes, &kind, &review, &progress)?;
         Ok(Synced::Updated(updated))
     }
 }

@@ -30,6 +30,18 @@ impl Sources {
         let Some(owners) = &self.owners else { return Some(first as usize) };
         owners.iter().position(|&owner| owner == first + 1)
     }
+
+    /// The row that a wanted fetch brought, in constant time. Without a place it is all zeros.
+    #[cfg(feature = "kinds")]
+    pub fn pick(&self, wanted: usize, rows: &[Vec<u8>]) -> Vec<u8> {
+        let mut picked = vec![0; rows[0].len()];
+        for (row, place) in rows.iter().zip(0..) {
+            let owner = self.owners.as_ref().map_or(place as u64 + 1, |owners| owners[place]);
+            let keep = secret::equal_mask(owner, self.first_copies[wanted] + 1) as u8;
+            picked.iter_mut().zip(row).for_each(|(to, byte)| *to |= byte & keep);
+        }
+        picked
+    }
 }
 
 impl Batching {

@@ -76,6 +76,13 @@ pub(super) fn fast_hash(input: &[u8]) -> KeyHash {
     KeyHash(hasher.update(b"unasked/1 protected key ").update(input).finalize().into())
 }
 
+#[inline(always)]
+pub(super) fn refuse_slow_hash(protected: Option<Protection>) -> Result<()> {
+    let is_slow = protected.is_some_and(|protection| protection.slow_hash.is_some());
+    ensure!(!is_slow, Unsupported, "only credentials can have a slow hash");
+    Ok(())
+}
+
 // The bits of the number that says which optional parts follow.
 const HAS_SLOW_HASH: u32 = 1;
 const HAS_PUBLIC_KEY: u32 = 2;

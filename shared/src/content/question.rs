@@ -35,6 +35,27 @@ pub(crate) trait Rule<T>: Send + Sync {
 
     /// The result for an item, from the value of each of its keys.
     fn result(&self, item: &[u8], values: &mut [Value]) -> Result<T>;
+
+    /// Present if an item's keys come in stages, in place of from [`Rule::key`].
+    #[cfg(feature = "kinds")]
+    fn stages(&self) -> Option<&dyn Stages> {
+        None
+    }
+}
+
+/// Chooses keys from the directory of an ordered layout, and from the rows of the stage before.
+#[cfg(feature = "kinds")]
+pub(crate) trait Stages {
+    /// The keys of an item from number `index` on, as far as they can be known. `blocks` are those
+    /// of the keys that it gave last, and are unchecked. A request follows, so it cannot fail, and
+    /// its work must not depend on the item or on what the blocks hold.
+    fn keys(
+        &self,
+        item: &mut [u8],
+        index: usize,
+        directory: &crate::layout::Directory,
+        blocks: &[Zeroizing<Vec<u8>>],
+    ) -> Vec<KeyHash>;
 }
 
 /// Gives the rule for a dataset, or refuses one whose kind does not take the question.
@@ -84,6 +105,13 @@ impl<T> Question<T> {
         find_rule: FindRule<T>,
     ) -> Result<Self> {
         Ok(Self { items: Items::new(real, pad_to, hash)?, find_rule })
+    }
+
+    /// The text of item number `at`. Padding repeats the real texts, since the key rules take
+    /// longer on a text that obeys them.
+    #[cfg(feature = "kinds")]
+    pub(super) fn text_or_padding(texts: &[impl AsRef<str>], at: usize) -> &str {
+        texts.get(at % texts.len().max(1)).map_or(PADDING, AsRef::as_ref)
     }
 
     /// Its items, for the SDK to carry from one WebAssembly instance to another. They are secret.

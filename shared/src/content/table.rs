@@ -3,10 +3,9 @@
 use zeroize::Zeroizing;
 
 use super::Content;
-use super::protection::fast_hash;
+use super::protection::{fast_hash, refuse_slow_hash};
 use super::question::{PADDING, Question, Rule, Value, key_at, wrong_kind};
 use crate::Result;
-use crate::error::ensure;
 use crate::layout::KeyHash;
 use crate::text::{Case, Unicode};
 
@@ -22,6 +21,13 @@ pub enum ValueForm {
     TextList = 2,
     /// An array of objects, one for each row with the key.
     ObjectList = 3,
+}
+
+impl ValueForm {
+    #[inline(always)]
+    pub(super) fn read(from: &mut crate::codec::Reader) -> Result<Self> {
+        Ok([Self::Text, Self::Object, Self::TextList, Self::ObjectList][from.at_most(3)? as usize])
+    }
 }
 
 /// The hash of a normalised key: the layout's key, or on a protected dataset the OPRF's input.
@@ -50,24 +56,31 @@ impl super::oprf::OprfKey {
 }
 
 impl Question<Option<Vec<u8>>> {
-    /// The value of each key in a table, or the contents of the file at each path.
+    /// The value of each key in a table with no [`KeyRule`](super::KeyRule) but case, or the
+    /// contents of the file at each path.
     pub fn keys(keys: &[impl AsRef<str>], unicode: Unicode, pad_to: u32) -> Result<Self> {
         let hash_all = |at: usize| {
-            let key = keys.get(at).map_or(PADDING, AsRef::as_ref);
-            let mut item = Zeroizing::new(Vec::with_capacity(4 * size_of::<KeyHash>()));
-            for case in [Case::Keep, Case::Fold] {
-                let key = unicode.normalize(key, case);
-                for is_protected in [false, true] {
-                    item.extend_from_slice(&hash(&key, is_protected).0);
-                }
-            }
+            let mut item = Zeroizing::new(Vec::with_capacity(TEXT_FORMS_BYTES));
+            append_text_forms(keys.get(at).map_or(PADDING, AsRef::as_ref), unicode, &mut item);
             item
         };
         Self::new(keys.len(), pad_to, &hash_all, |content| Ok(Box::new(Get::new(content)?)))
     }
 }
 
-/// An item is four hashes of a key: with its case kept and folded, each plain and protected.
+const TEXT_FORMS_BYTES: usize = 4 * size_of::<KeyHash>();
+
+#[inline(always)]
+fn append_text_forms(key: &str, unicode: Unicode, item: &mut Vec<u8>) {
+    for case in [Case::Keep, Case::Fold] {
+        let key = unicode.normalize(key, case);
+        for is_protected in [false, true] {
+            item.extend_from_slice(&hash(&key, is_protected).0);
+        }
+    }
+}
+
+/// An item starts with four hashes of a key: with its case kept and folded, each plain and protected.
 struct Get {
     /// Which of them this dataset uses.
     form: usize,
@@ -80,8 +93,7 @@ impl Get {
             Content::Files { protected } => (false, protected),
             _ => return Err(wrong_kind(content, "table or files")),
         };
-        let is_slow = protected.is_some_and(|protection| protection.slow_hash.is_some());
-        ensure!(!is_slow, Unsupported, "only credentials can have a slow hash");
+        refuse_slow_hash(protected)?;
         Ok(Self { form: 2 * usize::from(fold_case) + usize::from(protected.is_some()) })
     }
 }
@@ -93,5 +105,62 @@ impl Rule<Value> for Get {
 
     fn result(&self, _: &[u8], values: &mut [Value]) -> Result<Value> {
         Ok(values[0].take())
+    }
+}
+
+/// The same question, for tables with any key rule and for ranges.
+#[cfg(feature = "kinds")]
+mod ruled {
+    use super::*;
+    use crate::content::keys::{Form, HASHED_FORMS, KeyReader, KeyRule};
+    use crate::content::ranges::{Domain, Locate};
+    use crate::error::ensure;
+
+    /// After the text forms come those of the key rules, and then those of the ranges' domains.
+    fn form(number: usize) -> Form {
+        Form { start: TEXT_FORMS_BYTES + number * Form::BYTES }
+    }
+
+    impl Question<Option<Vec<u8>>> {
+        /// The value of each key in any table, of each file's path, or at each point of ranges.
+        pub fn values(keys: &[impl AsRef<str>], reader: &KeyReader, pad_to: u32) -> Result<Self> {
+            let hash_all = |at: usize| {
+                let key = Self::text_or_padding(keys, at);
+                let bytes = form(HASHED_FORMS + Domain::ALL.len()).start;
+                let mut item = Zeroizing::new(Vec::with_capacity(bytes));
+                append_text_forms(key, reader.unicode, &mut item);
+                reader.append_forms(key, &mut item);
+                Domain::append_forms(key, &mut item);
+                item
+            };
+            Self::new(keys.len(), pad_to, &hash_all, find_rule)
+        }
+    }
+
+    fn find_rule(content: &Content) -> Result<Box<dyn Rule<Value>>> {
+        Ok(match *content {
+            Content::RuledTable { rule, protected, .. } => {
+                ensure!(rule != KeyRule::Url, Unsupported, "only a set can have URLs for keys");
+                refuse_slow_hash(protected)?;
+                Box::new(GetByRule(form(rule.number())))
+            }
+            Content::Ranges { domain, .. } => {
+                Box::new(Locate(form(HASHED_FORMS + domain as usize)))
+            }
+            Content::Table { .. } | Content::Files { .. } => Box::new(Get::new(content)?),
+            _ => return Err(wrong_kind(content, "table, files or ranges")),
+        })
+    }
+
+    struct GetByRule(Form);
+
+    impl Rule<Value> for GetByRule {
+        fn key(&self, item: &mut [u8], _: usize) -> Result<KeyHash> {
+            Ok(self.0.key(item))
+        }
+
+        fn result(&self, item: &[u8], values: &mut [Value]) -> Result<Value> {
+            self.0.check(item).map(|()| values[0].take())
+        }
     }
 }

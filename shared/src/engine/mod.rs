@@ -11,6 +11,8 @@ mod client;
 mod conformance;
 #[cfg(feature = "server")]
 mod cost;
+#[cfg(feature = "kinds")]
+mod download;
 #[cfg(feature = "group")]
 mod group;
 #[cfg(feature = "hinted")]

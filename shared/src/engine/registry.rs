@@ -22,6 +22,9 @@ pub struct Listing {
     pub serves_many_tables: bool,
     /// Whether decrypting an answer takes the same time whatever the answer holds.
     pub decrypts_in_constant_time: bool,
+    /// Whether a client fetches the whole table, and sends no query.
+    #[cfg(feature = "kinds")]
+    pub is_downloaded: bool,
     /// The memory that the planner tries to stay under, as a multiple of the data.
     #[doc(hidden)]
     pub memory_budget: u8,
@@ -36,6 +39,8 @@ const fn listed(name: &'static str, family: &'static str) -> Listing {
         sums_rows: false,
         serves_many_tables: false,
         decrypts_in_constant_time: false,
+        #[cfg(feature = "kinds")]
+        is_downloaded: false,
         memory_budget: 4,
     }
 }
@@ -46,7 +51,7 @@ const fn bfv(name: &'static str) -> Listing {
     Listing { memory_budget: 12, ..listed(name, "bfv") }
 }
 
-/// An engine that takes a new secret for each query, and so is safe with any server.
+/// An engine that keeps no secret from one query to the next, and so is safe with any server.
 const fn allowed(name: &'static str, family: &'static str) -> Listing {
     let listing = listed(name, family);
     Listing {
@@ -57,7 +62,7 @@ const fn allowed(name: &'static str, family: &'static str) -> Listing {
     }
 }
 
-/// Every engine, the default first.
+/// Every engine, the default first. The smallest browser module leaves out `download`.
 pub const ENGINES: &[Listing] = &[
     Listing { serves_many_tables: true, ..allowed("packed", "packed") },
     allowed("simple", "hinted"),
@@ -69,6 +74,8 @@ pub const ENGINES: &[Listing] = &[
     listed("gentry-ramzan", "group"),
     listed("elgamal", "group"),
     listed("damgard-jurik", "group"),
+    #[cfg(feature = "kinds")]
+    Listing { is_downloaded: true, ..allowed("download", "kinds") },
 ];
 
 /// An engine's code, as its family's folder exports it.
@@ -100,6 +107,8 @@ const COMPILED: &[&[Implementation]] = &[
     super::bfv::ENGINES,
     #[cfg(feature = "group")]
     super::group::ENGINES,
+    #[cfg(feature = "kinds")]
+    super::download::ENGINES,
 ];
 
 /// The engine of this name, if there is one.

@@ -5,7 +5,7 @@ use super::census::{Census, Form};
 use super::records::{InOrder, Records};
 use super::registry::{open, parse};
 use super::spec::{ARRAY, LayoutSpec, MAX_VALUE_BYTES};
-use super::{array, cuckoo, fuse};
+use super::{array, cuckoo, fuse, ordered};
 use crate::Result;
 use crate::error::ensure;
 use crate::table::Shape;
@@ -23,6 +23,7 @@ pub fn candidates(census: &Census) -> Vec<LayoutSpec> {
     let mut specs = match census.form {
         Form::Array => array::build::candidates(census.records(), census.longest() as usize),
         Form::Fingerprints | Form::Numbers => fingerprint_build::candidates(census),
+        Form::Blocks { directory_bytes, .. } => ordered::build::candidates(census, directory_bytes),
         Form::Values => [
             value_build::candidates(census),
             fuse::sizing::candidates(census),

@@ -19,6 +19,31 @@ pub(super) enum Form {
     Array,
     Fingerprints,
     Numbers,
+    /// The rows of the ordered layout.
+    Blocks {
+        directory_bytes: u64,
+        demand: Demand,
+    },
+}
+
+/// What one question asks of a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Demand {
+    /// The keys that it asks for together.
+    pub keys: u32,
+    /// How many times it does so. Each stage's keys follow from the rows of the one before.
+    pub stages: u32,
+}
+
+impl Demand {
+    /// That of most kinds.
+    pub const ONE_KEY: Self = Self { keys: 1, stages: 1 };
+}
+
+impl Default for Demand {
+    fn default() -> Self {
+        Self::ONE_KEY
+    }
 }
 
 impl Census {
@@ -39,6 +64,21 @@ impl Census {
     /// Keys with empty values, kept as fingerprints: an absent key is found at most once in 2^32.
     pub fn fingerprints(records: u64) -> Self {
         Self::of(Form::Fingerprints, 0, records)
+    }
+
+    pub(super) fn blocks(
+        rows: u64,
+        row_bytes: usize,
+        directory_bytes: u64,
+        demand: Demand,
+    ) -> Self {
+        Self::of(Form::Blocks { directory_bytes, demand }, row_bytes as u32, rows)
+    }
+
+    /// What one question asks of a table of these records.
+    #[doc(hidden)]
+    pub fn demand(&self) -> Demand {
+        if let Form::Blocks { demand, .. } = self.form { demand } else { Demand::ONE_KEY }
     }
 
     /// An empty census of keys with values, to be filled by [`Census::add_values`].
@@ -68,7 +108,9 @@ impl Census {
     /// fingerprints; the others hold the same records as short values.
     pub fn for_layout(&self, name: Option<&str>) -> Self {
         match (self.form, name) {
-            (_, None | Some(BUCKETS)) | (Form::Values | Form::Array, _) => self.clone(),
+            (_, None | Some(BUCKETS)) | (Form::Values | Form::Array | Form::Blocks { .. }, _) => {
+                self.clone()
+            }
             (Form::Fingerprints, _) => Self::uniform(self.records(), 0),
             (Form::Numbers, _) => Self::uniform(self.records(), 8),
         }

@@ -3,7 +3,7 @@
 //! A client [`open`]s the layout that a manifest names. A server takes a `Census` of its records,
 //! lets the planner choose among their `candidates`, and then calls `fit` and `fill`.
 //!
-//! `spec` and `builder` define the client's and the server's half of a layout. The four layouts
+//! `spec` and `builder` define the client's and the server's half of a layout. The five layouts
 //! implement them, and `registry` and `build` choose among those by name. `docs/layouts.md`
 //! specifies the bytes.
 
@@ -20,6 +20,8 @@ mod cuckoo;
 mod entries;
 mod fuse;
 mod key;
+#[cfg(feature = "kinds")]
+mod ordered;
 #[cfg(feature = "server")]
 mod records;
 mod registry;
@@ -35,8 +37,17 @@ pub use build::{build, candidates, fill, fit, fit_for_signing, record_bytes, wor
 #[cfg(feature = "server")]
 pub use census::Census;
 #[cfg(feature = "server")]
+#[doc(hidden)]
+pub use census::Demand;
+#[cfg(feature = "server")]
 pub use fuse::sizing::fuse_spec;
 pub use key::{KeyHash, index_key};
+#[cfg(feature = "server")]
+pub use ordered::build::Blocks;
+#[cfg(feature = "server")]
+pub(crate) use ordered::build::{Block, separator};
+#[cfg(feature = "kinds")]
+pub(crate) use ordered::{Directory, Ordered};
 #[cfg(feature = "server")]
 pub use records::{MemoryRecords, Records, Visit};
 pub use registry::open;

@@ -31,6 +31,8 @@ pub(super) fn parse(LayoutSpec { name, params }: &LayoutSpec) -> Result<Parsed> 
         FUSE => Ok(Box::new(Fuse::parse(params)?)),
         CUCKOO => Ok(Box::new(Cuckoo::parse(params)?)),
         ARRAY => Ok(Box::new(Array::parse(params)?)),
+        #[cfg(feature = "kinds")]
+        super::spec::ORDERED => Ok(Box::new(super::Ordered::parse(params)?)),
         _ => unsupported("this release does not have the dataset's layout"),
     }
 }

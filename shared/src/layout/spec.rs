@@ -10,9 +10,10 @@ pub(super) const BUCKETS: &str = "buckets";
 pub(super) const FUSE: &str = "fuse";
 pub(super) const CUCKOO: &str = "cuckoo";
 pub(super) const ARRAY: &str = "array";
+pub(super) const ORDERED: &str = "ordered";
 
 /// The name of every layout.
-pub const NAMES: &[&str] = &[BUCKETS, FUSE, CUCKOO, ARRAY];
+pub const NAMES: &[&str] = &[BUCKETS, FUSE, CUCKOO, ARRAY, ORDERED];
 
 /// The most bytes in a value.
 pub const MAX_VALUE_BYTES: u32 = 16 << 20;
@@ -33,6 +34,13 @@ pub trait Layout: Send + Sync {
 
     /// The key's value, from the results of its fetches in order. Damage is an error, not `None`.
     fn read(&self, key: &KeyHash, rows: &[Vec<u8>]) -> Result<Option<Vec<u8>>>;
+
+    /// Itself, if it is the layout that has a directory.
+    #[cfg(feature = "kinds")]
+    #[doc(hidden)]
+    fn as_ordered(&self) -> Option<&super::Ordered> {
+        None
+    }
 }
 
 /// A layout as a manifest names it.

@@ -19,6 +19,32 @@ pub(crate) fn equal_mask(a: u64, b: u64) -> u64 {
     select(a == b, u64::MAX, 0)
 }
 
+#[cfg(feature = "kinds")]
+pub(crate) fn max(a: u64, b: u64) -> u64 {
+    select(a > b, a, b)
+}
+
+/// Sorts by the first number, with Batcher's bitonic network. The length is a power of two.
+#[cfg(feature = "kinds")]
+pub(crate) fn sort(items: &mut [[u64; 2]]) {
+    for run in (1..=items.len().ilog2()).map(|bits| 1 << bits) {
+        for distance in (0..usize::ilog2(run)).rev().map(|bits| 1 << bits) {
+            for (at, pairs) in items.chunks_exact_mut(2 * distance).enumerate() {
+                let (mut low, mut high) = pairs.split_at_mut(distance);
+                if (2 * distance * at) & run != 0 {
+                    (low, high) = (high, low);
+                }
+                for (a, b) in low.iter_mut().zip(high) {
+                    let swap = select(a[0] > b[0], u64::MAX, 0);
+                    let change = [(a[0] ^ b[0]) & swap, (a[1] ^ b[1]) & swap];
+                    *a = [a[0] ^ change[0], a[1] ^ change[1]];
+                    *b = [b[0] ^ change[0], b[1] ^ change[1]];
+                }
+            }
+        }
+    }
+}
+
 /// `words[position]`, found by reading every word. Past the end it is zero.
 pub(crate) fn read(words: &[u64], position: u64) -> u64 {
     let mut found = 0;

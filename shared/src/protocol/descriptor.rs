@@ -97,7 +97,7 @@ impl Descriptor {
         self.batching.keys
     }
 
-    /// Names the hint, on an engine that has one. A cached hint stays good while this does.
+    /// Names the hint, where the engine or the layout has one. A cached hint stays good while this does.
     pub fn hint_digest(&self) -> Option<Id> {
         self.hint_digest
     }
@@ -116,6 +116,22 @@ impl Descriptor {
     pub fn sizes(&self) -> Result<Sizes> {
         let checked = Checked::new(self.clone(), Id::default())?;
         Ok(wire::framed(checked.sizes, checked.queries_per_round()))
+    }
+
+    /// The bodies of one question, and how many questions they have room for. A URL takes several
+    /// keys, and a search two stages of them.
+    #[cfg(feature = "server")]
+    #[doc(hidden)]
+    pub fn question_sizes(&self) -> Result<(Sizes, u32)> {
+        let checked = Checked::new(self.clone(), Id::default())?;
+        let (demand, round_keys) = (self.content.demand(), self.batching.keys);
+        let stage = wire::framed(
+            checked.sizes,
+            checked.queries_per_round() * demand.keys.div_ceil(round_keys),
+        );
+        let [query, answer] =
+            [stage.query, stage.answer].map(|bytes| bytes * u64::from(demand.stages));
+        Ok((Sizes { query, answer, ..stage }, (round_keys / demand.keys).max(1)))
     }
 
     /// Its engine, if that is allowed by default or is among the `named`.
@@ -139,6 +155,10 @@ impl Descriptor {
             None => layout::open(layout)?,
         };
         let suits = content.is_positional() == layout::is_positional(layout);
+        #[cfg(feature = "kinds")]
+        let suits = suits
+            && content.is_ordered() == opened.as_ordered().is_some()
+            && !(content.is_ordered() && content.protection().is_some());
         ensure!(suits, InvalidManifest, "the layout cannot hold this kind of dataset");
         // Epochs need a publisher, and a protected dataset is verifiable exactly when it is signed.
         let is_verifiable = content.protection().map(|protection| protection.public_key.is_some());
@@ -187,6 +207,8 @@ impl Checked {
         let setup = Setup { shape, params: descriptor.params.clone(), seed: descriptor.seed };
         let mut checked = Self { descriptor, id, layout, setup, sizes: Sizes::default() };
         checked.sizes = checked.with_engine(|engine| engine.sizes(&checked.setup))?;
+        #[cfg(feature = "kinds")]
+        checked.add_directory()?;
 
         let queries = checked.max_queries();
         ensure!(
@@ -200,6 +222,28 @@ impl Checked {
             "the manifest and the engine disagree about the hint"
         );
         Ok(checked)
+    }
+
+    /// Counts any directory as part of the hint, and refuses what a download or a question in stages
+    /// cannot work with.
+    #[cfg(feature = "kinds")]
+    fn add_directory(&mut self) -> Result<()> {
+        let Descriptor { content, engine, batching, .. } = &self.descriptor;
+        let is_plain = batching.keys == 1 && batching.buckets == 0;
+        ensure!(is_plain || !self.is_downloaded(), InvalidManifest, "a download has no batches");
+        let Some(layout) = self.layout.as_ordered() else { return Ok(()) };
+        let is_steady = registry::listing(engine).is_some_and(|it| it.decrypts_in_constant_time)
+            && layout.block_bytes() <= crate::content::search::MAX_BLOCK_BYTES;
+        let why = "a search needs short rows, and an engine that decrypts in constant time";
+        ensure!(is_steady || !content.has_stages(), InvalidManifest, why);
+        self.sizes.hint += layout.directory_bytes();
+        Ok(())
+    }
+
+    /// Whether a client holds the whole table, and so sends no query.
+    #[cfg(feature = "kinds")]
+    pub fn is_downloaded(&self) -> bool {
+        self.sizes.query == 0
     }
 
     pub fn check_seed(&self) -> Result<()> {

@@ -32,10 +32,20 @@ pub use signing::{Freshness, PublisherKey};
 pub use wire::{FRAME_BYTES, MAX_OPRF_ELEMENTS, Request, Route};
 
 pub use crate::codec::Id;
+#[cfg(feature = "kinds")]
+#[doc(hidden)]
+pub use crate::content::canonical_hash;
 pub use crate::content::passwords::reused_with;
 #[cfg(feature = "unicode")]
 pub use crate::content::text_key;
 pub use crate::content::{Content, MAX_LOOKUP_KEYS, Protection, Question, SlowHash, ValueForm};
+#[cfg(feature = "kinds")]
+pub use crate::content::{
+    KeyReader, KeyRule, Region, ranges::Domain, search::Index, search::Matches,
+};
+#[cfg(feature = "server")]
+#[doc(hidden)]
+pub use crate::content::{ranges::build as ranges, search::build as search, set::build as set};
 pub use crate::text::Unicode;
 #[cfg(feature = "unicode")]
 pub use crate::text::{normalize, normalize_username};

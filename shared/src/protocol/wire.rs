@@ -76,11 +76,15 @@ pub(super) enum Kind {
     Part = 6,
 }
 
-/// The bodies of a request with so many queries, and of what goes with it.
+/// The bodies of a request with so many queries, and of what goes with it. A query of no
+/// bytes is never sent.
 pub(super) fn framed(one: Sizes, queries: u32) -> Sizes {
     let frame = |bytes: u64, count: u32| {
         bytes.saturating_mul(count.into()).saturating_add(FRAME_BYTES as u64)
     };
+    if cfg!(feature = "kinds") && one.query == 0 {
+        return one;
+    }
     let keys = if one.keys == 0 { 0 } else { frame(one.keys, 1) };
     Sizes { query: frame(one.query, queries), answer: frame(one.answer, queries), keys, ..one }
 }

@@ -9,5 +9,7 @@ mod unicode;
 
 pub(crate) use unicode::Case;
 pub use unicode::Unicode;
+#[cfg(feature = "kinds")]
+pub(crate) use unicode::{Secret, map_stable_runs};
 #[cfg(feature = "unicode")]
 pub use unicode::{normalize, normalize_username};

@@ -5,7 +5,7 @@ use zeroize::Zeroizing;
 use super::stable;
 
 /// Text that may be part of a key, and so is wiped.
-type Secret = Zeroizing<String>;
+pub(crate) type Secret = Zeroizing<String>;
 
 /// The Unicode tables that keys need. A browser lends its own, to keep the download small.
 #[derive(Clone, Copy)]
@@ -54,7 +54,7 @@ impl Unicode {
                 key.to_ascii_lowercase()
             });
         }
-        around(key, &|c| !stable::is_stable(c), &|run| {
+        map_stable_runs(key, &|run| {
             let run = Secret::new((self.nfc)(run));
             let cased = match case {
                 Case::Keep => return run,
@@ -77,6 +77,12 @@ impl Unicode {
         out.extend(lowered.chars().map(|c| if c == 'ς' { 'σ' } else { c }));
         out
     }
+}
+
+/// Maps the runs of characters on which every platform's tables agree.
+#[inline(always)]
+pub(crate) fn map_stable_runs(text: &str, map: &dyn Fn(&str) -> Secret) -> Secret {
+    around(text, &|c| !stable::is_stable(c), map)
 }
 
 /// Maps the runs of text between the characters to keep.

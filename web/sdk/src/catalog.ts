@@ -5,6 +5,8 @@ import { SharedTask } from "./shared-task.js";
 import type { DatasetInfo } from "./types.js";
 
 const MANIFESTS_LIMIT = 4 << 20;
+/** How long a downloaded table answers before its manifest is fetched again. No query would show that it is stale. */
+const DOWNLOAD_LIFE_MS = 60_000;
 
 /** Which dataset a call is for: the named one, or else the only one of these kinds. */
 export interface Choice {
@@ -20,6 +22,7 @@ export interface Manifest {
   statement: Bytes;
   /** Equal for two manifests that can share a session. */
   identity: string;
+  fetchedAt: number;
 }
 
 /** The server's manifests. They are kept until the server says that they are out of date. */
@@ -44,7 +47,13 @@ export class Catalog {
 
   async find(choice: Choice, call: Call): Promise<Manifest> {
     try {
-      return choice.name === undefined ? await this.#only(choice, call) : await this.#byName(choice.name, choice, call);
+      const get = () =>
+        choice.name === undefined ? this.#only(choice, call) : this.#byName(choice.name, choice, call);
+      const manifest = await get();
+      if (manifest.info.engine !== "download" || Math.abs(Date.now() - manifest.fetchedAt) < DOWNLOAD_LIFE_MS)
+        return manifest;
+      this.forget(choice);
+      return await get();
     } catch (error) {
       // The operator may be about to mend it.
       this.forget(choice);
@@ -102,13 +111,26 @@ const isHex = (text: unknown): text is string =>
   typeof text === "string" && text.length % 2 === 0 && !/[^\da-f]/i.test(text);
 
 function parseManifest(json: Record<string, unknown> | null): Manifest {
-  const { name, kind, engine, layout, records, bytes, built_at, version, descriptor, statement = "" } = json ?? {};
+  const {
+    name,
+    kind,
+    keys,
+    engine,
+    layout,
+    records,
+    bytes,
+    built_at,
+    version,
+    descriptor,
+    statement = "",
+  } = json ?? {};
   if (typeof name !== "string" || typeof kind !== "string" || !isHex(descriptor) || !isHex(statement))
     throw malformed();
   return {
     info: {
       name,
       kind,
+      ...(typeof keys === "string" && { keys }),
       engine: String(engine),
       layout: String(layout),
       records: Number(records),
@@ -118,6 +140,7 @@ function parseManifest(json: Record<string, unknown> | null): Manifest {
     },
     descriptor: fromHex(descriptor),
     statement: fromHex(statement),
+    fetchedAt: Date.now(),
     identity: `${version} ${descriptor} ${statement}`,
   };
 }

@@ -7,10 +7,11 @@ import { Machines } from "./compute/machines.js";
 import { isModuleName } from "./compute/modules.js";
 import { UnaskedError } from "./errors.js";
 import { facade, type Source } from "./facade.js";
+import { Hashing } from "./hashing.js";
 import { Transport } from "./http.js";
 import { Gate, RestartBudget } from "./limits.js";
 import type { Outcome, Question, Sort } from "./questions.js";
-import { type Hashed, Session } from "./session.js";
+import { Session } from "./session.js";
 import { SharedTask } from "./shared-task.js";
 import type { Client, ClientOptions } from "./types.js";
 
@@ -29,7 +30,7 @@ interface Slot {
 interface Job<T> {
   many: boolean;
   base: Promise<Machine>;
-  work(session: Session): Promise<T>;
+  work(session: Session, needs: Needs): Promise<T>;
 }
 
 /** Empty when no key is pinned. */
@@ -61,19 +62,19 @@ class Connection implements Source {
   async ask<S extends Sort>(choice: Choice, question: Question<S>, call: Call): Promise<Outcome<S>[]> {
     // A caller who pads also hides having nothing to ask.
     if (question.keys.length === 0 && question.padTo === 1) return [];
-    const many = Math.max(question.keys.length, question.padTo) > 1;
+    const many = Math.max(question.keys.length, question.padTo) > 1 || question.sort === "searches";
     return this.#guard(call, async (machines) => {
       const base = machines.get(many, call);
-      const hashed = base.then((machine) => hash(machine, question, many, call));
-      // A failure shows where the hashes are awaited. Until then it must not count as unhandled.
-      hashed.catch(() => {});
+      const hashing = new Hashing(question, base, call);
       try {
         // Passing keys in takes time for each real one, so a padded call does it before the server hears anything.
-        if (question.padTo > 1) await hashed;
-        const work = async (session: Session) => session.ask(await hashed, call, this.#options.onLookup);
+        // So does a search, which must send nothing if its words are refused.
+        if (question.padTo > 1 || question.sort === "searches") await hashing.first;
+        const work = async (session: Session, { kinds }: Needs) =>
+          session.ask(await hashing.for(kinds), call, this.#options.onLookup);
         return (await this.#follow(choice, machines, { many, base, work }, call)) as Outcome<S>[];
       } finally {
-        hashed.then(({ bytes }) => bytes.fill(0)).catch(() => {});
+        hashing.wipe();
       }
     });
   }
@@ -134,12 +135,13 @@ class Connection implements Source {
     const allowEngines = [...(this.#options.allowEngines ?? [])];
     const offer: Offer = { name: info.name, descriptor, statement, allowEngines, publisher: this.#publisher };
     const base = await job.base;
-    const needs = this.#needs.get(manifest) ?? (await base.run(call, "needs", offer));
+    const needs = this.#needs.get(manifest) ?? (await readNeeds(base, offer, call));
     this.#needs.set(manifest, needs);
     if (!isModuleName(needs.module)) {
       throw new UnaskedError("unsupported", "the WebAssembly files are from another release");
     }
-    const turnsSlow = !job.many && (needs.module !== "packed" || needs.batched);
+    const isLight = needs.module === "packed" || (needs.module === "kinds" && info.kind !== "credentials");
+    const turnsSlow = !job.many && (!isLight || needs.batched);
     const machine = turnsSlow ? await machines.get(true, call) : base;
 
     const slots = this.#slots.get(machine) ?? new Map<string, Slot>();
@@ -155,18 +157,22 @@ class Connection implements Source {
     try {
       const session = await slot.session.get(call);
       await session.checkFreshness(call);
-      return await job.work(session);
+      return await job.work(session, needs);
     } finally {
       if (--slot.calls === 0 && slots.get(info.name) !== slot) slot.session.result?.free();
     }
   }
 }
 
-async function hash(machine: Machine, { sort, keys, padTo }: Question<Sort>, many: boolean, call: Call) {
-  const hashed: Hashed = { sort, bytes: new Uint8Array(), keys: keys.length, many, ms: 0 };
-  const work = { ...call, spent: (ms: number) => (hashed.ms = ms) };
-  hashed.bytes = await machine.run(work, "hash", sort, keys.flat().map(String), padTo);
-  return hashed;
+/** The default module knows only the commonest kinds, and leaves the others to a larger one. */
+async function readNeeds(machine: Machine, offer: Offer, call: Call): Promise<Needs> {
+  try {
+    return await machine.run(call, "needs", "packed", offer);
+  } catch (error) {
+    if (!(error instanceof UnaskedError && error.code === "unsupported")) throw error;
+    await machine.load("kinds", call);
+    return machine.run(call, "needs", "kinds", offer);
+  }
 }
 
 /** A client for one server. It sends and loads nothing until it is first used. */

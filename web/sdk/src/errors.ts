@@ -44,7 +44,7 @@ export class UnaskedError extends Error {
   declare readonly status?: number;
   /** How long the server asked the client to wait. */
   declare readonly retryAfterMs?: number;
-  /** With `unscheduled`: the positions of the keys that were not looked up. */
+  /** After a call with many keys: the positions of those that have no result. */
   declare readonly missed?: number[];
 
   constructor(code: ErrorCode, message: string, { cause, safeToRetry, ...details }: ErrorDetails = {}) {

@@ -3,7 +3,7 @@ import { type Call, runCall } from "./call.js";
 import type { Choice } from "./catalog.js";
 import { UnaskedError } from "./errors.js";
 import { KINDS, type Outcome, type Question, type Questions, type Sort } from "./questions.js";
-import type { BatchOptions, CallOptions, Client, Dataset, DatasetInfo, PasswordResult } from "./types.js";
+import type { BatchOptions, Client, Dataset, DatasetInfo, KeyOptions, PasswordResult } from "./types.js";
 
 export interface Source {
   ask<S extends Sort>(choice: Choice, question: Question<S>, call: Call): Promise<Outcome<S>[]>;
@@ -12,7 +12,7 @@ export interface Source {
   close(): void;
 }
 
-const RECORD_KINDS = [...KINDS.keys, ...KINDS.indices];
+const RECORD_KINDS = [...KINDS.keys, ...KINDS.indices, ...KINDS.members, ...KINDS.searches];
 const ALL_KINDS = Object.values(KINDS).flat();
 
 function text(value: unknown, what: string): string {
@@ -30,6 +30,25 @@ function list<T>(values: readonly T[], what: string): T[] {
   return [...values];
 }
 
+const texts = (keys: readonly string[]) => list(keys, "keys").map((key) => text(key, "each key"));
+
+/** The results, unless a key has none. */
+function allOrError<T>(outcomes: (T | UnaskedError)[]): T[] {
+  const missed = outcomes.flatMap((outcome, at) => (outcome instanceof UnaskedError ? [at] : []));
+  const failure = outcomes.find((outcome) => outcome instanceof UnaskedError);
+  if (failure) throw new UnaskedError(failure.code, failure.message, { missed, safeToRetry: failure.safeToRetry });
+  return outcomes as T[];
+}
+
+function parseRecord<T>(json: string): T {
+  try {
+    if (json.startsWith("{")) return JSON.parse(json);
+  } catch {
+    // The parser's own error would quote the record.
+  }
+  throw new UnaskedError("invalid-answer", "a record is not the JSON it should be", { safeToRetry: false });
+}
+
 /** Applies a caller's threshold. A banned password, and a hit with no count, is breached at any threshold. */
 function threshold({ minCount = 1 }: { minCount?: number } = {}): (result: PasswordResult) => PasswordResult {
   whole(minCount, 0, "minCount");
@@ -45,13 +64,19 @@ function reuse(passwords: string[]): number[][] {
 }
 
 export function facade(source: Source): Client {
-  function ask<S extends Sort>(sort: S, keys: Question<S>["keys"], name: string | undefined, options: BatchOptions) {
+  function ask<S extends Sort>(
+    sort: S,
+    keys: Question<S>["keys"],
+    name: string | undefined,
+    options: BatchOptions & KeyOptions,
+  ) {
     // The bindings take 32 bits, and refuse far less.
     const padTo = Math.min(whole(options.padTo ?? 1, 1, "padTo"), 2 ** 32 - 1);
-    return runCall(options, (call) => source.ask({ name, kinds: KINDS[sort] }, { sort, keys, padTo }, call));
+    const region = options.region === undefined ? undefined : text(options.region, "region");
+    return runCall(options, (call) => source.ask({ name, kinds: KINDS[sort] }, { sort, keys, padTo, region }, call));
   }
 
-  async function askOne<S extends Sort>(sort: S, key: Questions[S]["key"], name?: string, options: CallOptions = {}) {
+  async function askOne<S extends Sort>(sort: S, key: Questions[S]["key"], name?: string, options: KeyOptions = {}) {
     const [outcome] = await ask(sort, [key], name, options);
     if (outcome instanceof UnaskedError) throw outcome;
     return outcome as Questions[S]["result"];
@@ -77,14 +102,13 @@ export function facade(source: Source): Client {
           });
         }
       },
-      async getMany(keys, options = {}) {
-        const texts = list(keys, "keys").map((key) => text(key, "each key"));
-        const outcomes = await ask("keys", texts, name, options);
-        const missed = outcomes.flatMap((outcome, at) => (outcome instanceof UnaskedError ? [at] : []));
-        const failure = outcomes.find((outcome) => outcome instanceof UnaskedError);
-        if (failure)
-          throw new UnaskedError(failure.code, failure.message, { missed, safeToRetry: failure.safeToRetry });
-        return outcomes as (Uint8Array | undefined)[];
+      getMany: async (keys, options = {}) => allOrError(await ask("keys", texts(keys), name, options)),
+      has: async (key, options) => askOne("members", text(key, "the key"), name, options),
+      hasMany: async (keys, options = {}) => allOrError(await ask("members", texts(keys), name, options)),
+      hasEach: async (keys, options = {}) => ask("members", texts(keys), name, options),
+      async search(words, options) {
+        const { results, complete } = await askOne("searches", text(words, "the words"), name, options);
+        return { results: results.map((result) => parseRecord(result)), complete };
       },
       at: async (index, options) => askOne("indices", whole(index, 0, "the index"), name, options),
       preload: (options = {}) => runCall(options, (call) => source.preload({ name, kinds: RECORD_KINDS }, call)),

@@ -12,8 +12,7 @@ export type Patience = "none" | "limits" | "outages";
 
 export interface Exchange {
   path: string;
-  /** Asks for this version of the dataset, and no other. */
-  version?: string;
+  query?: Record<string, string>;
   /** Makes it a POST. */
   body?: Bytes;
   /** The most bytes that a good reply can have. */
@@ -54,7 +53,7 @@ export class Transport {
   }
 
   /** Resolved late, so that a module can create a client with a relative address while it is rendered on a server. */
-  address(path: string, version?: string): string {
+  address(path: string, query: Exchange["query"] = {}): string {
     let url: URL;
     try {
       url = new URL(this.#options.url, globalThis.location?.href);
@@ -66,7 +65,7 @@ export class Transport {
     }
     url.pathname = `${url.pathname.replace(/\/+$/, "")}/v1/datasets${path}`;
     url.hash = "";
-    if (version) url.searchParams.set("version", version);
+    for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
     return url.href;
   }
 
@@ -97,7 +96,7 @@ export class Transport {
     const { fetch = globalThis.fetch, headers } = this.#options;
     const { signal } = call;
     const { body } = exchange;
-    const url = this.address(exchange.path, exchange.version);
+    const url = this.address(exchange.path, exchange.query);
     const start = performance.now();
     try {
       signal.throwIfAborted();

@@ -9,6 +9,9 @@ export interface Questions {
   credentials: { key: [username: string, password: string]; result: boolean };
   keys: { key: string; result: Uint8Array | undefined };
   indices: { key: number; result: Uint8Array | undefined };
+  members: { key: string; result: boolean };
+  /** Each result is the text of a JSON object. */
+  searches: { key: string; result: { results: string[]; complete: boolean } };
 }
 export type Sort = keyof Questions;
 
@@ -17,14 +20,18 @@ export const KINDS: Record<Sort, string[]> = {
   passwords: ["passwords"],
   hashes: ["passwords"],
   credentials: ["credentials"],
-  keys: ["table", "files"],
+  keys: ["table", "files", "ranges"],
   indices: ["array"],
+  members: ["set"],
+  searches: ["search"],
 };
 
 export interface Question<S extends Sort> {
   sort: S;
   keys: Questions[S]["key"][];
   padTo: number;
+  /** Where to read phone numbers that have no calling code. */
+  region?: string;
 }
 
 /** An error in a key's place means that the key has no result. */

@@ -4,24 +4,15 @@ import { datasetPath, type Manifest } from "./catalog.js";
 import { type ClientModule, type Freshness, isFailure, type Needs, type Offer, type Step } from "./compute/host.js";
 import { type Machine, toError, type Work } from "./compute/machine.js";
 import { UnaskedError } from "./errors.js";
+import type { Hashed } from "./hashing.js";
 import type { Bytes, Patience, Reply, Transport } from "./http.js";
-import type { Sort } from "./questions.js";
 import { SharedTask } from "./shared-task.js";
 import { highestSequence, loadHint, rememberSequence, storeHint } from "./storage.js";
 import { Tally } from "./tally.js";
 import type { DatasetInfo, Lookup as Report } from "./types.js";
 
-/** A question that has been padded and hashed. It serves every attempt of its call, which then wipes it. */
-export interface Hashed {
-  sort: Sort;
-  bytes: Uint8Array;
-  /** How many keys the caller gave. */
-  keys: number;
-  /** Whether it has several keys, or is padded to several. */
-  many: boolean;
-  /** The time spent on hashing, until a lookup has reported it. */
-  ms: number;
-}
+/** The elements in a full request to the OPRF. */
+const OPRF_ELEMENTS = 32;
 
 export interface SessionParts {
   machine: Machine;
@@ -33,7 +24,8 @@ export interface SessionParts {
 
 interface Driving {
   tally: Tally;
-  many?: boolean;
+  /** The number of keys, with their padding. */
+  padded?: number;
   /** Told of each answered query, once the step that follows it has been computed. */
   onAnswer?(request: Bytes, reply: Reply, before: Tally, next: Step): void;
   /** Given the question of a lookup that did not finish. */
@@ -102,18 +94,18 @@ export class Session {
     const start = (work: Work) => this.#machine.run(work, "ask", this.#client, question.sort, question.bytes.slice());
     const results = await this.#drive(start, call, {
       tally,
-      many: question.many,
+      padded: question.padded,
       onAnswer: (request, reply, before, next) => {
         // After the last answer the time goes into decoding, and after any other into the next query.
         notify(onLookup, before.report(this.#info, request, reply, next.lookup ? 0 : tally.computeMs));
-        call.progress({ stage: "lookup", done: next.answered, total: question.keys });
+        call.progress({ stage: "lookup", done: Math.min(next.answered, question.keys), total: question.keys });
       },
       onAbandoned(bytes) {
         if (!call.signal.aborted) question.bytes.set(bytes);
         bytes.fill(0);
       },
     });
-    return results.map((item) => (isFailure(item) ? toError(item) : item));
+    return results.slice(0, question.keys).map((item) => (isFailure(item) ? toError(item) : item));
   }
 
   free(): void {
@@ -126,7 +118,9 @@ export class Session {
   }
 
   async #drive(start: (work: Work) => Promise<Step>, call: Call, driving: Driving): Promise<unknown[]> {
-    const { tally, many, onAnswer, onAbandoned } = driving;
+    const { tally, padded = 1, onAnswer, onAbandoned } = driving;
+    const many = padded > 1;
+    let elementsLeft = padded;
     const work: Work = { ...call, spent: (ms) => (tally.computeMs += ms) };
     let patience: Patience = many ? "limits" : "none";
     let step = await start(work);
@@ -140,7 +134,10 @@ export class Session {
           tally.setupBytes += hint.length;
           continue;
         }
-        const exchange = { path: this.#path(route), body, limit, patience };
+        // Told what the call still needs, a server can refuse it before any of its allowance is spent.
+        const query = route === "oprf" && elementsLeft > OPRF_ELEMENTS ? { left: String(elementsLeft) } : undefined;
+        if (query) elementsLeft -= OPRF_ELEMENTS;
+        const exchange = { path: this.#path(route), query, body, limit, patience };
         const reply = await this.#parts.transport.send(exchange, call).catch((error) => {
           if (error.code !== "unknown-keys") throw error;
         });
@@ -177,8 +174,8 @@ export class Session {
   async #downloadHint(total: number, call: Call): Promise<Bytes> {
     const onBytes = (done: number) => call.progress({ stage: "hint", done, total });
     // No signature covers the version, so a host could use it to mark a pinning client.
-    const version = pinnedName(this.#parts) ? undefined : this.#info.version;
-    const exchange = { path: this.#path("hint"), version, limit: total, onBytes };
+    const query = pinnedName(this.#parts) ? undefined : { version: this.#info.version };
+    const exchange = { path: this.#path("hint"), query, limit: total, onBytes };
     try {
       return (await this.#parts.transport.send(exchange, call)).body;
     } catch (error) {

@@ -3,7 +3,12 @@ import type { Choice } from "./catalog.js";
 import { type ErrorCode, UnaskedError } from "./errors.js";
 import { facade } from "./facade.js";
 import type { Outcome, Questions, Sort } from "./questions.js";
+import { valueAt } from "./testing/ranges.js";
+import { search } from "./testing/search.js";
+import { has, type TestSet } from "./testing/sets.js";
 import type { Client, DatasetInfo, PasswordResult } from "./types.js";
+
+export type { TestSet };
 
 /** Text, bytes, or anything else, which is stored as JSON. */
 export type TestValue = unknown;
@@ -18,6 +23,12 @@ export interface TestData {
   credentials?: readonly { username: string; password: string }[];
   /** By name: an object is a table, and a list is an array. */
   datasets?: Readonly<Record<string, Readonly<Record<string, TestValue>> | readonly TestValue[]>>;
+  /** By name: a list of texts, or entries under a key rule. */
+  sets?: Readonly<Record<string, readonly string[] | TestSet>>;
+  /** By name: an object from `"192.0.2.0/24"` or `"first-last"` to a value. */
+  ranges?: Readonly<Record<string, Readonly<Record<string, TestValue>>>>;
+  /** By name: the records, the best first. Each is found by all of its fields. */
+  searches?: Readonly<Record<string, readonly object[]>>;
 }
 
 export interface TestClient extends Client {
@@ -42,7 +53,20 @@ async function sha1(password: string): Promise<string> {
 }
 
 export function createTestClient(data: TestData = {}): TestClient {
-  const { passwords = [], banned = [], hashes = {}, credentials = [], datasets = {} } = data;
+  const {
+    passwords = [],
+    banned = [],
+    hashes = {},
+    credentials = [],
+    datasets = {},
+    ranges = {},
+    searches = {},
+  } = data;
+  const sets = Object.entries(data.sets ?? {}).map(([name, set]): [string, TestSet] => [
+    name,
+    Array.isArray(set) ? { keys: "text", entries: set } : (set as TestSet),
+  ]);
+  const named: Record<string, object> = { ...datasets, ...Object.fromEntries(sets), ...ranges, ...searches };
   let failure: ErrorCode | undefined;
 
   function list(): DatasetInfo[] {
@@ -55,17 +79,20 @@ export function createTestClient(data: TestData = {}): TestClient {
       describe("passwords", "passwords", passwords),
       describe("credentials", "credentials", credentials),
       ...Object.entries(datasets).map(([name, data]) => describe(name, Array.isArray(data) ? "array" : "table", data)),
+      ...sets.map(([name, { keys, entries }]) => ({ ...describe(name, "set", entries), keys })),
+      ...Object.entries(ranges).map(([name, data]) => describe(name, "ranges", data)),
+      ...Object.entries(searches).map(([name, data]) => describe(name, "search", data)),
     ];
   }
 
   /** Any name will do for passwords and credentials, as there is one list of each. */
-  function find({ name, kinds }: Choice): object {
+  function find({ name, kinds }: Choice): DatasetInfo {
     const [first, second] = list().filter(
-      (info) => kinds.includes(info.kind) && (info.name === (name ?? info.name) || !(info.name in datasets)),
+      (info) => kinds.includes(info.kind) && (info.name === (name ?? info.name) || !(info.name in named)),
     );
     if (!first) throw new UnaskedError("dataset-not-found", `the test client has no such ${kinds[0]} dataset`);
     if (second && name === undefined) throw new UnaskedError("dataset-ambiguous", "name the dataset");
-    return datasets[first.name] ?? {};
+    return first;
   }
 
   function checkPassword(password: string): PasswordResult {
@@ -91,22 +118,34 @@ export function createTestClient(data: TestData = {}): TestClient {
     return { breached: Boolean(count), count: count || null, rank: null };
   }
 
-  const answers: { [S in Sort]: (key: Questions[S]["key"], records: object) => Outcome<S> | Promise<Outcome<S>> } = {
+  const answers: {
+    [S in Sort]: (key: Questions[S]["key"], records: object, kind: string) => Outcome<S> | Promise<Outcome<S>>;
+  } = {
     passwords: checkPassword,
     hashes: (hash) => checkHash(hash.toLowerCase()),
     credentials: ([username, password]) =>
       credentials.some(
         (known) => known.password === password && tidy(known.username).toLowerCase() === tidy(username).toLowerCase(),
       ),
-    keys: (key, records) => toBytes(Object.entries(records).find(([known]) => tidy(known) === tidy(key))?.[1]),
+    keys: (key, records, kind) =>
+      toBytes(
+        kind === "ranges"
+          ? valueAt(records, key)
+          : Object.entries(records).find(([known]) => tidy(known) === tidy(key))?.[1],
+      ),
+    members: (key, set) => has(set as TestSet, key),
+    searches: (words, records) => search(records as object[], words),
     indices: (index, records) => toBytes(Object.values(records)[index]),
   };
 
   const client = facade({
     async ask(choice, { sort, keys }, call) {
-      const records = find(choice);
+      const { name, kind } = find(choice);
       call.progress({ stage: "lookup", done: keys.length, total: keys.length });
-      return Promise.all(keys.map((key) => answers[sort](key, records)));
+      const answer = async (key: (typeof keys)[number]) => answers[sort](key, named[name] ?? {}, kind);
+      // A key that its rule refuses fails alone, as it does on a real dataset.
+      const failAlone = (error: unknown) => (error instanceof UnaskedError ? error : Promise.reject(error));
+      return Promise.all(keys.map((key) => answer(key).catch(failAlone)));
     },
     preload: async (choice) => void find(choice),
     list: async () => list(),

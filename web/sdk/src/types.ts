@@ -12,6 +12,7 @@ export type EngineName =
   | "gentry-ramzan"
   | "elgamal"
   | "damgard-jurik"
+  | "download"
   | (string & {});
 
 /** Where the WebAssembly files are: the address of their folder, or a function from a file's name to its address. */
@@ -26,12 +27,12 @@ export interface ClientOptions {
   headers?: HeadersInit;
   /**
    * `true` computes in a Web Worker, and `false` on the calling thread. By default only slow work goes to a
-   * worker: engines other than `packed`, batches and the credential hash.
+   * worker: engines other than `packed`, batches, searches and the credential hash.
    */
   worker?: boolean;
   /** Needed only if you host the files of `unasked/wasm/` yourself. */
   wasmUrl?: WasmLocation;
-  /** Engines to accept beside `packed`, `simple` and `frodo`. */
+  /** Engines to accept beside `packed`, `simple`, `frodo` and `download`. */
   allowEngines?: readonly EngineName[];
   /** The key that `unasked build --sign-key` printed. Answers that it has not signed are then errors, as are expired ones. */
   publisherKey?: string;
@@ -59,6 +60,11 @@ export interface PasswordOptions extends CheckOptions {
 export interface BatchOptions extends CallOptions {
   /** Rounds the number of keys up to a multiple of this, so that the server sees only the rounded number. */
   padTo?: number;
+}
+
+export interface KeyOptions extends CallOptions {
+  /** The country of phone numbers that have no `+`, such as `"GB"`. Without it they are errors. */
+  region?: string;
 }
 
 export interface AuditOptions extends PasswordOptions, BatchOptions {}
@@ -115,7 +121,9 @@ export interface VaultExport {
 
 export interface DatasetInfo {
   name: string;
-  kind: "passwords" | "table" | "files" | "array" | "credentials" | (string & {});
+  kind: "passwords" | "table" | "files" | "array" | "credentials" | "set" | "ranges" | "search" | (string & {});
+  /** What a lookup asks with, on a set, on ranges, and on a table that has a key rule. */
+  keys?: "text" | "host" | "url" | "email" | "phone" | "address" | "integer" | (string & {});
   engine: EngineName;
   layout: string;
   records: number;
@@ -139,7 +147,7 @@ export interface Lookup {
   /** The sizes of the bodies above. */
   uploadBytes: number;
   downloadBytes: number;
-  /** The hint downloaded or keys uploaded since the last lookup on this dataset. Usually 0. */
+  /** The hint or directory downloaded, or keys uploaded since the last lookup on this dataset. Usually 0. */
   setupBytes: number;
   /** Hashing the key and encrypting the query. */
   queryMs: number;
@@ -153,13 +161,28 @@ export interface Lookup {
   totalMs: number;
 }
 
-/** A table, a folder of files or an array. An absent key gives `undefined`; a failure rejects. */
+export interface SearchResult<T = Record<string, unknown>> {
+  /** Up to ten records, the best first. Each has the columns that the build's `--show` named. */
+  results: T[];
+  /** False if a long list was cut short, so that better records may be missing. */
+  complete: boolean;
+}
+
+/** A table, a folder of files, an array, a set, ranges or a search. An absent key gives `undefined`; a failure rejects. */
 export interface Dataset {
-  get(key: string, options?: CallOptions): Promise<Uint8Array | undefined>;
-  getText(key: string, options?: CallOptions): Promise<string | undefined>;
-  getJson<T = unknown>(key: string, options?: CallOptions): Promise<T | undefined>;
+  /** On ranges, the key is an IP address or an integer. */
+  get(key: string, options?: KeyOptions): Promise<Uint8Array | undefined>;
+  getText(key: string, options?: KeyOptions): Promise<string | undefined>;
+  getJson<T = unknown>(key: string, options?: KeyOptions): Promise<T | undefined>;
   /** The values in the order of `keys`. The traffic depends only on how many keys there are. */
-  getMany(keys: readonly string[], options?: BatchOptions): Promise<(Uint8Array | undefined)[]>;
+  getMany(keys: readonly string[], options?: BatchOptions & KeyOptions): Promise<(Uint8Array | undefined)[]>;
+  /** Whether a set has a key, or a host or a folder that covers it. */
+  has(key: string, options?: KeyOptions): Promise<boolean>;
+  hasMany(keys: readonly string[], options?: BatchOptions & KeyOptions): Promise<boolean[]>;
+  /** As `hasMany`, but a key that fails, such as a mistyped phone number, has an error in its place. */
+  hasEach(keys: readonly string[], options?: BatchOptions & KeyOptions): Promise<(boolean | UnaskedError)[]>;
+  /** The best records that have all of up to 8 words. The last may be the start of a word. */
+  search<T = Record<string, unknown>>(words: string, options?: CallOptions): Promise<SearchResult<T>>;
   /** The record at a 0-based position of an array. */
   at(index: number, options?: CallOptions): Promise<Uint8Array | undefined>;
   /** Fetches and computes ahead what the next lookup needs. */
@@ -173,7 +196,7 @@ export interface Client {
   checkCredential(username: string, password: string, options?: CheckOptions): Promise<CredentialResult>;
   /** One result for each entry, in order. The results hold no password. */
   audit(entries: readonly (string | { password: string })[], options?: AuditOptions): Promise<AuditResult[]>;
-  /** The name may be left out when the server has only one table, folder or array. */
+  /** The name may be left out when the server has only one dataset that the call can use. */
   dataset(name?: string): Dataset;
   /** Fetches and computes ahead what the next lookup needs: by default, the next `checkPassword`. */
   preload(options?: CheckOptions): Promise<void>;

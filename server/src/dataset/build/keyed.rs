@@ -65,6 +65,7 @@ impl Keyed {
             records,
             merged: added - records,
             disk_bytes: sorter.disk_bytes() + log.len() as u64,
+            originals: None,
             source: Box::new(SortedValues { sorter, log }),
         })
     }
@@ -117,7 +118,7 @@ impl Array {
         let records = disk_bytes / u64::from(self.record_bytes);
         let source = Box::new(Positioned { log, record_bytes: self.record_bytes as usize });
         let census = Census::array(records, self.record_bytes);
-        Ok(Staged { source, census, records, merged: 0, disk_bytes })
+        Ok(Staged { source, census, records, merged: 0, disk_bytes, originals: None })
     }
 }
 

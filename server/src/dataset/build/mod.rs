@@ -22,7 +22,6 @@ mod version;
 
 pub use keyed::{Array, Keyed};
 pub use needs::Needs;
-pub use ordered::CensusOf;
 pub(super) use ordered::Ordered;
 pub use passwords::Passwords;
 pub use planning::{candidates, choose_layout, table_bytes, with_headroom};

@@ -34,7 +34,14 @@ impl Ordered {
         let log = Logged(self.log.finish()?);
         let census = census_of(&mut ledger::decode(&log.0).flatten().map(|(_, value)| value));
         let disk_bytes = log.0.len() as u64;
-        Ok(Staged { source: Box::new(log), census, records, merged: 0, disk_bytes })
+        Ok(Staged {
+            source: Box::new(log),
+            census,
+            records,
+            merged: 0,
+            disk_bytes,
+            originals: None,
+        })
     }
 }
 

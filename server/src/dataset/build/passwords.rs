@@ -110,7 +110,14 @@ where
     }
     let (records, disk_bytes) = (sorter.len(), sorter.disk_bytes());
     let sorted = Sorted { sorter, scheme };
-    Ok(Staged { census: sorted.census()?, source: Box::new(sorted), records, merged, disk_bytes })
+    Ok(Staged {
+        census: sorted.census()?,
+        source: Box::new(sorted),
+        records,
+        merged,
+        disk_bytes,
+        originals: None,
+    })
 }
 
 /// Keeps the `top` commonest hashes, and the banned ones. Ties go to the smaller key, so that the

@@ -30,11 +30,12 @@ pub fn candidates(census: &Census, options: &PlanOptions) -> Vec<LayoutSpec> {
     layout::candidates(&census.for_layout(options.layout.as_deref()))
 }
 
-/// Tells the planner how much data there is. Fingerprints have no values to measure, so for them
-/// it goes by their smallest table.
-fn with_data_bytes(census: &Census, options: &PlanOptions) -> PlanOptions {
+/// Tells the planner how much data there is, and what a question asks of it. Fingerprints have no
+/// values to measure, so for them it goes by their smallest table.
+fn with_census(census: &Census, options: &PlanOptions) -> PlanOptions {
     let mut options = options.clone();
     options.data_bytes = Some(census.bytes()).filter(|&bytes| bytes > 0);
+    options.demand = census.demand();
     options
 }
 
@@ -44,7 +45,7 @@ pub fn choose_layout(
     options: &PlanOptions,
 ) -> unasked_core::Result<(Plan, LayoutSpec)> {
     let mut candidates = candidates(census, options);
-    let plan = protocol::plan(&candidates, &with_data_bytes(census, options))?;
+    let plan = protocol::plan(&candidates, &with_census(census, options))?;
     let candidate = candidates.swap_remove(plan.candidate);
     Ok((plan, candidate))
 }
@@ -60,7 +61,7 @@ pub(super) fn choose_fitted_layout(
     earlier: Option<&LayoutSpec>,
     mut fit: impl FnMut(&Plan, &LayoutSpec) -> Result<LayoutSpec>,
 ) -> Result<(Plan, LayoutSpec)> {
-    let options = &with_data_bytes(census, options);
+    let options = &with_census(census, options);
     let mut try_fit = |plan: &Plan, candidate: &LayoutSpec| match fit(plan, candidate)
         .and_then(|fitted| table_bytes(&fitted).map(|_| fitted))
     {

@@ -1,10 +1,10 @@
 //! The steps from sorted records to a version in service.
 
 use anyhow::{Result, ensure};
-use serde_json::Map;
+use serde_json::{Map, Value};
 use unasked_core::layout::{Census, LayoutSpec};
 use unasked_core::protocol::{
-    self, Amendable, Content, Descriptor, Epochs, NextVersion, Plan, Published,
+    self, Amendable, Content, Descriptor, Domain, Epochs, NextVersion, Plan, Published,
 };
 
 use super::needs::Needs;
@@ -12,7 +12,7 @@ use super::planning::outgrows_ledger;
 use super::progress::{CountedRecords, CountedSink, Progress, Stage};
 use super::staged::Staged;
 use super::table::TableWriter;
-use crate::dataset::{Contents, Dataset, Manifest, Notes, Signer, Writer};
+use crate::dataset::{BATCH, Contents, Dataset, Manifest, Notes, Signer, Writer};
 
 /// Everything about a new version but its records.
 pub struct Recipe {
@@ -83,11 +83,15 @@ pub fn write_version(
         publisher.sign_with_epochs(&content, &layout, options.epochs.as_ref(), &mut rows)?;
     }
     if ledger && !in_place {
-        writer.keep_ledger(&CountedRecords::new(&staged, Stage::Recording, progress))?;
+        writer.keep_ledger(&CountedRecords::new(
+            staged.for_ledger(),
+            Stage::Recording,
+            progress,
+        ))?;
     }
     drop(staged);
 
-    let kind = content.kind().into();
+    let (kind, details) = (content.kind().into(), details(&content, options.batch));
     let sink = CountedSink::new(&writer, plan.cost.memory_bytes, progress);
     let Published { descriptor, hint, plan, .. } =
         protocol::preprocess(plan, content, &layout, &rows, &options, &sink)?;
@@ -96,11 +100,23 @@ pub fn write_version(
     drop(rows);
 
     let (engine, layout, descriptor) = (plan.engine.into(), layout.name, descriptor.to_bytes());
-    let details = Map::new();
     let mut contents =
         Contents { kind, engine, layout, records, descriptor, details, notes, oprf_key_id };
     signer.iter().for_each(|signer| signer.vouch_for(&mut contents));
     Ok(Built { manifest: writer.commit(contents, &hint)?, plan })
+}
+
+/// The fields that the served manifest has for some kinds.
+fn details(content: &Content, batch: Option<u32>) -> Map<String, Value> {
+    let keys = match content {
+        Content::Set { rule, .. } | Content::RuledTable { rule, .. } => Some(rule.name()),
+        Content::Ranges { domain: Domain::Addresses, .. } => Some("address"),
+        Content::Ranges { .. } => Some("integer"),
+        _ => None,
+    };
+    let batch = batch.filter(|_| matches!(content, Content::Set { protected: Some(_), .. }));
+    let fields = [("keys", keys.map(Value::from)), (BATCH, batch.map(Value::from))];
+    fields.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect()
 }
 
 /// Sheets that are the same as in the version in service keep their epochs, and so their segments.

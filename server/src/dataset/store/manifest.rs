@@ -22,11 +22,13 @@ pub(crate) const FILE: &str = "manifest.json";
 const FORMAT: u64 = 2;
 /// The field of the served manifest that holds the publisher's statement, in hexadecimal.
 pub(crate) const STATEMENT: &str = "statement";
+/// The field that gives the `--batch` of a protected set, which may be split into several rounds.
+pub(crate) const BATCH: &str = "batch";
 
 /// What a build says of the data that it stored.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Contents {
-    /// `passwords`, `table`, `files`, `array` or `credentials`.
+    /// `passwords`, `table`, `files`, `array`, `credentials`, `set`, `ranges` or `search`.
     pub kind: String,
     /// The engine's name.
     pub engine: String,

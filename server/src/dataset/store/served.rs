@@ -14,7 +14,7 @@ pub(crate) struct Served {
     pub format: u64,
     /// The dataset's name in paths.
     pub name: String,
-    /// `passwords`, `table`, `files`, `array` or `credentials`.
+    /// `passwords`, `table`, `files`, `array`, `credentials`, `set`, `ranges` or `search`.
     pub kind: String,
     /// The scheme that fetches rows.
     pub engine: String,

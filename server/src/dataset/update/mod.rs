@@ -9,17 +9,28 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
-use unasked_core::layout::KeyHash;
-use unasked_core::protocol::{Amendable, Descriptor};
+use unasked_core::layout::{Census, KeyHash};
+use unasked_core::protocol::{Amendable, Content, Descriptor};
 
 use self::changes::ByKey;
 pub use self::changes::{Change, Changes, Counts};
-use crate::dataset::build::{CensusOf, Ordered, Progress, Recipe, Stage, write_version};
+use crate::dataset::build::{Ordered, Progress, Recipe, Stage, Staged, write_version};
 use crate::dataset::ledger::Ledger;
 use crate::dataset::{Contents, Dataset, Manifest, Notes, Signer, Writer};
 
 /// Sees what the changes did and how many records that leaves, and may refuse the new version.
 pub type Review<'a> = &'a dyn Fn(Counts, u64) -> Result<()>;
+
+/// How a kind of dataset gets from the records in its ledger to its table.
+pub trait Relayout {
+    /// The census that a build would have taken of records with these stored values.
+    fn census(&self, values: &mut dyn Iterator<Item = &[u8]>) -> Census;
+
+    /// The table's entries, and what clients are told of them. For most kinds nothing changes.
+    fn entries(&self, records: Staged, before: &Content) -> Result<(Staged, Content)> {
+        Ok((records, before.clone()))
+    }
+}
 
 /// A dataset that is locked for an update.
 pub struct Update {
@@ -69,15 +80,13 @@ impl Update {
     pub fn apply(
         self,
         mut changes: Changes,
-        census_of: CensusOf,
+        kind: &dyn Relayout,
         review: Review,
         progress: Progress,
     ) -> Result<Updated> {
         let (changes, before) = (changes.by_key(), self.dataset.manifest().clone());
         let (manifest, fullness) = match &before.ledger {
-            Some(ledger) => {
-                (self.lay_out_again(ledger, &changes, census_of, review, progress)?, None)
-            }
+            Some(ledger) => (self.lay_out_again(ledger, &changes, kind, review, progress)?, None),
             None => {
                 let (manifest, fullness) = self.edit_in_place(&changes, review, progress)?;
                 (manifest, Some(fullness))
@@ -92,7 +101,7 @@ impl Update {
         self,
         ledger: &Ledger,
         changes: &ByKey,
-        census_of: CensusOf,
+        kind: &dyn Relayout,
         review: Review,
         progress: Progress,
     ) -> Result<Manifest> {
@@ -114,9 +123,11 @@ impl Update {
         ledger.read(self.dataset.folder(), |key, value| merge(Some((key, value))))?;
         merge(None)?;
 
-        let staged = records.finish(census_of, self.records_after(changes, review)?)?;
+        let staged =
+            records.finish(&|values| kind.census(values), self.records_after(changes, review)?)?;
+        let (staged, content) = kind.entries(staged, self.descriptor.content())?;
         let recipe = Recipe {
-            content: self.descriptor.content().clone(),
+            content,
             oprf_key_id: self.contents().oprf_key_id.clone(),
             notes: self.notes,
             signer: self.signer,

@@ -2,13 +2,33 @@
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
+use unasked_core::protocol::MAX_LOOKUP_KEYS;
 
 use super::caller::ClientId;
 use crate::http::options::{Quota, Rate};
 use crate::http::problem::Problem;
+
+/// How long a call that is larger than a whole allowance may spend on waiting for more.
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
+
+/// What one request costs.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Charge {
+    pub amount: usize,
+    /// What its call still needs, this request included, if the client has said so.
+    pub left: usize,
+    /// Raises the size of a full allowance to this. The rate at which it refills stays.
+    pub least_burst: u32,
+}
+
+impl From<usize> for Charge {
+    fn from(amount: usize) -> Self {
+        Self { amount, ..Self::default() }
+    }
+}
 
 /// What each client has left. An allowance refills evenly, so one number describes it: the moment
 /// at which it will be full again (the generic cell rate algorithm).
@@ -22,16 +42,15 @@ impl Allowances {
         Self { quota: rate.0, full_at: Mutex::default() }
     }
 
-    /// Runs `work` at the cost of `amount`. If the server turns out too busy for it, the client
+    /// Runs `work` at a cost. If the server turns out too busy for it, the client
     /// has gained nothing and gets the amount back.
     pub async fn charge<T>(
         &self,
         client: ClientId,
-        amount: usize,
+        charge: impl Into<Charge>,
         work: impl Future<Output = Result<T, Problem>>,
     ) -> Result<T, Problem> {
-        let amount = u32::try_from(amount).unwrap_or(u32::MAX);
-        self.spend(client, amount)?;
+        let amount = self.spend(client, charge.into())?;
         let outcome = work.await;
         if outcome.as_ref().is_err_and(Problem::is_unavailable) {
             self.refund(client, amount);
@@ -39,24 +58,31 @@ impl Allowances {
         outcome
     }
 
-    /// Takes all of `amount` from a client's allowance, or none of it.
-    fn spend(&self, client: ClientId, amount: u32) -> Result<(), Problem> {
-        let Some(Quota { burst, refill }) = self.quota else { return Ok(()) };
+    /// Takes all of a request's amount from a client's allowance, or none of it. A call that could
+    /// not finish is refused before it spends anything, with a wait that is enough for all of it.
+    fn spend(&self, client: ClientId, charge: Charge) -> Result<u32, Problem> {
+        let [amount, left] = [charge.amount, charge.left.max(charge.amount)]
+            .map(|it| it.min(MAX_LOOKUP_KEYS) as u32);
+        let Some(Quota { burst, refill }) = self.quota else { return Ok(amount) };
+        let burst = burst.max(charge.least_burst);
         let limited = |detail| Problem::new(StatusCode::TOO_MANY_REQUESTS, "rate-limited", detail);
-        if amount > burst {
+        if amount > burst || refill * left.saturating_sub(burst) > LONGEST_WAIT {
             // No wait would help, so none is named.
+            let (what, asked) = if amount > burst { ("request", amount) } else { ("call", left) };
             return Err(limited(format!(
-                "the request asks for {amount} at once, and the limit never allows more than {burst}"
+                "the {what} asks for {asked} at once, and the limit never allows more than {burst}"
             )));
         }
         let (mut clients, now) = (self.clients(), Instant::now());
-        let full_at = clients.get(&client).map_or(now, |&at| at.max(now)) + refill * amount;
-        let wait = (full_at - now).saturating_sub(refill * burst);
+        let owed =
+            clients.get(&client).map_or(Duration::ZERO, |&at| at.saturating_duration_since(now));
+        let wait_for = |amount: u32| (owed + refill * amount).saturating_sub(refill * burst);
+        let wait = wait_for(if wait_for(left) > LONGEST_WAIT { left.min(burst) } else { amount });
         if !wait.is_zero() {
             return Err(limited("this client has asked too much for now".into()).retry_after(wait));
         }
-        clients.insert(client, full_at);
-        Ok(())
+        clients.insert(client, now + owed + refill * amount);
+        Ok(amount)
     }
 
     fn refund(&self, client: ClientId, amount: u32) {
@@ -84,9 +110,10 @@ mod tests {
     #[test]
     fn a_subscriber_cannot_escape_by_changing_address() {
         let allowances = Allowances::new("3/day".parse().unwrap());
-        let spend = |address: &str, amount| {
+        let spend = |address: &str, amount: usize| {
             allowances
-                .spend(address.parse::<std::net::IpAddr>().unwrap().into(), amount)
+                .spend(address.parse::<std::net::IpAddr>().unwrap().into(), amount.into())
+                .map(drop)
                 .map_err(|problem| problem.code())
         };
         assert_eq!(spend("2001:db8::1", 2), Ok(()));

@@ -9,7 +9,7 @@ use crate::http::net::answer::AnswerMemory;
 use crate::http::net::body::BodyReader;
 use crate::http::net::rate::Allowances;
 use crate::http::observe::Metrics;
-use crate::http::options::Options;
+use crate::http::options::{Options, Rate};
 use crate::http::serving::hosted::Hosted;
 use crate::http::serving::key_cache::KeyCache;
 use crate::http::serving::source::Source;
@@ -32,6 +32,8 @@ pub(crate) struct App {
     pub keys: Arc<KeyCache<KeysName>>,
     pub requests_allowed: Allowances,
     pub elements_allowed: Allowances,
+    /// Whether the operator has set that limit.
+    pub has_own_oprf_limit: bool,
     pub metrics: Option<Metrics>,
 }
 
@@ -47,7 +49,10 @@ impl App {
             answers: AnswerMemory::new(limits.answer_memory.unwrap_or(limits.body_memory)),
             keys: Arc::new(KeyCache::new(limits.key_cache, limits.key_cache_time)),
             requests_allowed: Allowances::new(access.rate_limit),
-            elements_allowed: Allowances::new(access.oprf_rate_limit),
+            elements_allowed: Allowances::new(
+                access.oprf_rate_limit.unwrap_or(Rate::DEFAULT_FOR_OPRF),
+            ),
+            has_own_oprf_limit: access.oprf_rate_limit.is_some(),
             metrics,
         })
     }

@@ -17,6 +17,7 @@ use super::openapi::{Binary, DatasetName};
 use super::target::{Target, no_such_route};
 use crate::dataset::{Manifests, Served};
 use crate::http::net::body::Upload;
+use crate::http::net::rate::Charge;
 use crate::http::problem::Problem;
 use crate::http::serving::scheduler::Answered;
 use crate::http::serving::version::{Table, Version};
@@ -86,7 +87,7 @@ pub(crate) async fn part(target: Target, body: Body) -> Reply {
 
 /// Download the hint
 ///
-/// Only for the engines whose clients need one.
+/// Only where clients need one: an engine's hint, an ordered layout's directory, or both.
 #[utoipa::path(get, path = "/v1/datasets/{name}/hint", tag = "lookups",
     params(DatasetName, ("version" = Option<String>, Query, description = "The manifest's \
         version. With it the reply can be cached for ever, and is a 409 if the dataset has moved on.")),
@@ -120,15 +121,20 @@ pub(crate) async fn keys(target: Target, body: Body) -> Result<StatusCode, Probl
 
 /// Evaluate the oblivious PRF
 ///
-/// Only for credentials and protected tables. Each element counts against the client's rate limit.
-#[utoipa::path(post, path = "/v1/datasets/{name}/oprf", tag = "lookups", params(DatasetName),
+/// Only for credentials, and protected tables and sets. Each element counts against the client's
+/// rate limit.
+#[utoipa::path(post, path = "/v1/datasets/{name}/oprf", tag = "lookups",
+    params(DatasetName, ("left" = Option<u32>, Query, description = "The elements that the call \
+        still needs, these included. A 429 then comes before any is spent, with a wait for all.")),
     request_body(content = Binary, content_type = BINARY),
     responses((status = 200, description = "The evaluated elements", body = Binary,
         content_type = BINARY)),
 )]
 pub(crate) async fn oprf(target: Target, body: Body) -> Reply {
     let (version, body) = target.receive(Route::Oprf, body).await?;
-    let elements = version.service.oprf_elements(&body)?;
+    let (amount, left) = (version.service.oprf_elements(&body)?, target.left);
+    let least_burst = if target.app.has_own_oprf_limit { 0 } else { version.set_batch() };
+    let elements = Charge { amount, left, least_burst };
     let evaluating = target.work(version, body, Action::Evaluate);
     let evaluated = target.app.elements_allowed.charge(target.caller.client, elements, evaluating);
     // This reply has a few kilobytes at most, so the limit on connections bounds its memory.
@@ -147,7 +153,7 @@ async fn answer(
     let room = app.answers.reserve(caller, reply_bytes)?;
     let action = match &version.table {
         Table::Local(_) => Action::Answer(admitted),
-        Table::Remote(shards) => {
+        Table::Remote(shards, _) => {
             let parts = shards.parts(caller, &version.manifest, &version.service, &body);
             Action::Merge(caller.unless_displaced(parts).await?)
         }

@@ -28,6 +28,8 @@ pub(crate) struct Target {
     pub app: Arc<App>,
     pub hosted: Arc<Hosted>,
     pub version_id: Option<String>,
+    /// The OPRF elements that the client says its call still needs, or 0.
+    pub left: usize,
     pub caller: Caller,
 }
 
@@ -41,10 +43,12 @@ impl FromRequestParts<Arc<App>> for Target {
             let detail = "the server has no dataset of that name; /v1/datasets lists them";
             Problem::new(StatusCode::NOT_FOUND, "dataset-not-found", detail)
         })?;
-        let mut options = parts.uri.query().unwrap_or_default().split('&');
-        let version_id = options.find_map(|option| option.strip_prefix("version=")).map(Into::into);
+        let options = parts.uri.query().unwrap_or_default().split('&');
+        let option = |start| options.clone().find_map(|option| option.strip_prefix(start));
+        let version_id = option("version=").map(Into::into);
+        let left = option("left=").and_then(|digits| digits.parse().ok()).unwrap_or(0);
         let caller = parts.extensions.remove().ok_or_else(Problem::internal)?;
-        Ok(Self { app: app.clone(), hosted: hosted.clone(), version_id, caller })
+        Ok(Self { app: app.clone(), hosted: hosted.clone(), version_id, left, caller })
     }
 }
 

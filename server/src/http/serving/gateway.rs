@@ -29,7 +29,9 @@ impl ShardSource {
     fn open(&self, manifest: Served) -> Result<Version> {
         let service = Service::open_gateway(&manifest.descriptor, manifest.version)
             .with_context(|| format!("cannot serve {}", manifest.name))?;
-        Version::new(manifest, service, Table::Remote(self.shards.clone()))
+        let hint_bytes = service.descriptor().sizes()?.hint as usize;
+        let hint = (hint_bytes > 0).then(|| self.shards.hint(&manifest, hint_bytes)).transpose()?;
+        Version::new(manifest, service, Table::Remote(self.shards.clone(), hint.map(Into::into)))
     }
 }
 

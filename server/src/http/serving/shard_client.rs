@@ -69,8 +69,12 @@ impl ShardClient {
     }
 
     pub async fn get<T: DeserializeOwned>(&self, url: Url) -> Result<T> {
-        let body = send(self.http.get(url.clone()), &url, MAX_MANIFESTS_BYTES).await?;
+        let body = self.get_bytes(url.clone(), MAX_MANIFESTS_BYTES).await?;
         serde_json::from_slice(&body).map_err(|_| anyhow!("{url} is not a manifest"))
+    }
+
+    pub async fn get_bytes(&self, url: Url, limit: usize) -> Result<Vec<u8>> {
+        send(self.http.get(url.clone()), &url, limit).await
     }
 
     pub async fn post(&self, url: Url, body: Arc<Upload>, reply_bytes: usize) -> Result<Vec<u8>> {

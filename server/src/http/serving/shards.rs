@@ -94,6 +94,13 @@ impl Shards {
         agreed.context("there is no shard")
     }
 
+    /// A version's hint, of which every shard has a copy.
+    pub fn hint(&self, manifest: &Served, bytes: usize) -> Result<Vec<u8>> {
+        let first = &self.clients[0];
+        let url = first.url(&[&manifest.name, "hint"], Some(&hex::encode(manifest.version)));
+        self.runtime.block_on(first.get_bytes(url, bytes))
+    }
+
     /// An error unless every shard is up and can answer from this version.
     pub fn check_all_hold(&self, manifest: &Served) -> Result<()> {
         let version = &hex::encode(manifest.version);

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use axum::body::Bytes;
+use unasked_core::batch::MAX_KEYS;
 use unasked_core::engine::{Segment, Shard, Sizes};
 use unasked_core::protocol::{FRAME_BYTES, Id, Service};
 
 use super::shards::Shards;
-use crate::dataset::{Loaded, Served};
+use crate::dataset::{BATCH, Loaded, Served};
 use crate::http::problem::Problem;
 
 pub(crate) struct Version {
@@ -24,7 +25,8 @@ pub(crate) struct Version {
 /// Where the rows are.
 pub(crate) enum Table {
     Local(Box<Loaded>),
-    Remote(Arc<Shards>),
+    /// With the hint, which a gateway serves from a copy of its own.
+    Remote(Arc<Shards>, Option<Bytes>),
 }
 
 /// Names evaluation keys in the cache, so that none reach a table that they were not made for.
@@ -39,12 +41,18 @@ impl Version {
     pub fn loaded(&self) -> Option<&Loaded> {
         match &self.table {
             Table::Local(loaded) => Some(loaded),
-            Table::Remote(_) => None,
+            Table::Remote(..) => None,
         }
     }
 
     pub fn id(&self) -> String {
         hex::encode(self.manifest.version)
+    }
+
+    /// For a set, the keys in the batch that it was built for. Any other kind gives 0.
+    pub fn set_batch(&self) -> u32 {
+        let built_for = self.manifest.details.get(BATCH).and_then(|keys| keys.as_u64());
+        built_for.map_or(0, |keys| keys.min(MAX_KEYS.into()) as u32)
     }
 
     pub fn keys_name(&self, keys: Id) -> KeysName {
@@ -69,6 +77,9 @@ impl Version {
                 &self.0
             }
         }
-        self.loaded()?.hint().map(|hint| Bytes::from_owner(Shared(hint)))
+        match &self.table {
+            Table::Local(loaded) => loaded.hint().map(|hint| Bytes::from_owner(Shared(hint))),
+            Table::Remote(_, hint) => hint.clone(),
+        }
     }
 }

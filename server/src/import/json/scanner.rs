@@ -55,6 +55,10 @@ impl Scanner {
         }
     }
 
+    pub fn file(&self) -> &str {
+        &self.name
+    }
+
     pub fn place(&self, item: &Item) -> Place<'_> {
         Place { file: &self.name, line: item.line }
     }

@@ -3,15 +3,17 @@
 use std::collections::HashSet;
 
 use anyhow::{Result, bail, ensure};
-use unasked_core::vault::delimited::{Padding, Row};
+use unasked_core::vault::delimited::{self, Padding, Row};
 
 use super::origin::Origin;
-use super::records::{Cell, Table};
-use crate::import::cells::fold_name;
+use super::records::Table;
+use super::row::Cell;
+use crate::import::cells::{fold_name, is_email, is_host, is_url, mostly};
 use crate::import::dialect::Guess;
 use crate::import::header::{Likeness, has_second_header, judge};
 use crate::import::lines::{Lines, Place};
 use crate::import::rows::{Rows, Shape, check_width};
+use crate::import::set::line::{hosts_entry, is_adblock};
 
 const NO_HEADER_ADVICE: &str = "pass --no-header, or name the columns with --columns";
 
@@ -31,6 +33,15 @@ pub(super) fn read(lines: Lines, sample: &str, table: &mut Table) -> Result<()> 
     let first = &found.rows[0];
     let place = Place { file: lines.name(), line: first.line };
     let (header, positions) = if has_header {
+        ensure!(
+            table.gives_rows()
+                || table.options.key.is_some()
+                || table.options.trust_header
+                || !is_blocklist(&found, sample),
+            "{}: this is a list of keys with no values, such as a blocklist. Use `unasked build set` \
+             for it. If it is a table, pass --header or --no-header",
+            lines.name()
+        );
         check_header(&found, place, table)?;
         // Spreadsheets export their empty margins too.
         let in_use = |&at: &usize| found.rows.iter().any(|row| !row.cell(at).trim().is_empty());
@@ -54,6 +65,7 @@ pub(super) fn read(lines: Lines, sample: &str, table: &mut Table) -> Result<()> 
     let unused: Vec<_> = (0..columns).filter(|at| positions.binary_search(at).is_err()).collect();
     let file = table.add_file_name(lines.name());
     let (delimiter, padding) = (found.delimiter, found.padding(has_header));
+    table.delimiter = Some(delimiter);
     let mut rows = Rows::new(lines, sample, Shape { delimiter, padding, header, columns }, dialect);
     while let Some(row) = rows.next(table.summary)? {
         let place = rows.place(&row);
@@ -70,6 +82,19 @@ pub(super) fn read(lines: Lines, sample: &str, table: &mut Table) -> Result<()> 
         table.add(row.cell(key), cells, Origin { file, line: row.line, item: 0 })?;
     }
     Ok(())
+}
+
+/// Whether the lines are hosts, URLs or addresses from the first on, or entries of a blocklist.
+fn is_blocklist(found: &Guess, sample: &str) -> bool {
+    let lines = delimited::lines(sample).map(str::trim);
+    let lines: Vec<_> =
+        lines.filter(|line| !line.is_empty() && !line.starts_with(['#', '!'])).collect();
+    let is_entry = |line: &&str| {
+        let key = line.split(" #").next().unwrap_or_default().trim_end();
+        let is_key = is_host(key) || is_email(key) || is_url(key) && found.rows[0].width() == 1;
+        is_key || hosts_entry(key).is_some_and(|_| !key.contains([',', ';']))
+    };
+    is_adblock(sample) || lines.first().is_some_and(is_entry) && mostly(&lines, 1, is_entry)
 }
 
 /// Refuses a header that is likely to be something else, and warns of one that may be.
@@ -99,7 +124,8 @@ fn check_header(found: &Guess, place: Place, table: &mut Table) -> Result<()> {
         && options.key.is_none()
         && found.rows.iter().all(|row| row.filled() == 1)
     {
-        "the name of the only column. If it is a key, pass --no-header".into()
+        "the name of the only column. If it is a key, pass --no-header, or use `unasked build set`"
+            .into()
     } else if likeness == Likeness::PerhapsData {
         format!("the header, though it is like the rows below. If it is data, {NO_HEADER_ADVICE}")
     } else {

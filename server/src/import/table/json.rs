@@ -5,7 +5,8 @@ use serde_json::value::RawValue;
 use unasked_core::vault::delimited::{self, same_name};
 
 use super::origin::Origin;
-use super::records::{Cell, Table};
+use super::records::Table;
+use super::row::Cell;
 use super::survey::{List, Names, Object, Survey};
 use crate::import::json::{Fields, Item, Scanner, invalid, text_of};
 use crate::import::lines::Lines;
@@ -101,7 +102,10 @@ impl Document<'_, '_> {
 
     fn read_row(&mut self, scanner: &mut Scanner) -> Result<()> {
         let (row, origin) = self.next_item(scanner)?;
-        let not_an_object = || format!("{}: expected an object", self.table.describe(origin));
+        let not_an_object = || {
+            let place = self.table.describe(origin);
+            format!("{place}: expected an object. For a list of keys, use `unasked build set`")
+        };
         add_row(&Fields::of(&row).with_context(not_an_object)?, origin, self.table)
     }
 
@@ -110,6 +114,9 @@ impl Document<'_, '_> {
         let only_list = object.lists.pop().filter(|_| object.lists.is_empty());
         match (&self.table.options.key, only_list) {
             (Some(_), Some(list)) => return self.read_wrapped_rows(list, scanner),
+            (None, Some(list)) if self.table.gives_rows() => {
+                return self.read_wrapped_rows(list, scanner);
+            }
             (Some(_), None) => {
                 self.choose_columns(object.own_names)?;
                 return self.read_row(scanner);
@@ -178,13 +185,20 @@ fn add_row(fields: &Fields, origin: Origin, table: &mut Table) -> Result<()> {
     let key_name = table.columns.as_ref().map_or("", |columns| &columns.key);
     let at = fields.0.iter().position(|(name, _)| same_name(name, key_name));
     let key = match at.map(|at| fields.0[at].1) {
+        Some(key)
+            if key.get().starts_with(['{', '['])
+                && table.gives_rows()
+                && table.options.key.is_none() =>
+        {
+            "".into()
+        }
         Some(key) if key.get().starts_with(['{', '[']) => {
             bail!("{}: the key is not text; --key chooses another field", table.describe(origin))
         }
         Some(key) if key.get() != "null" => text_of(key).with_context(|| table.describe(origin))?,
         _ => "".into(),
     };
-    let left_out = at.filter(|_| table.options.values.is_empty());
+    let left_out = at.filter(|_| table.options.values.is_empty() && !table.takes_whole_rows());
     let others = fields.0.iter().enumerate().filter(|(other, _)| Some(*other) != left_out);
     add_fields(&key, others.map(|(_, field)| field), origin, table)
 }
@@ -198,7 +212,9 @@ fn add_fields<'a>(
 ) -> Result<()> {
     let mut fields: Vec<(String, &RawValue)> = fields.cloned().collect();
     let Some(columns) = &table.columns else { return table.add("", [].into_iter(), origin) };
-    if !table.options.values.is_empty() {
+    if table.takes_whole_rows() {
+        // The table picks the fields itself.
+    } else if !table.options.values.is_empty() {
         let find = |column: &String| {
             let (_, value) = fields.iter().find(|(name, _)| same_name(name, column))?;
             Some((column.clone(), *value))

@@ -5,14 +5,18 @@ mod json;
 mod origin;
 mod records;
 mod repeats;
+mod row;
 mod spill;
 mod survey;
 
 use anyhow::Result;
 
-use self::records::Table;
+pub(super) use self::records::quoted;
 pub use self::records::{Found, Options};
+use self::records::{Out, Table};
 pub use self::repeats::Duplicates;
+pub use self::row::Row;
+pub(super) use self::row::{Cell, object};
 use super::dialect::Dialect;
 use super::source::{Inputs, Source};
 use super::summary::Summary;
@@ -25,7 +29,7 @@ enum Format {
 }
 
 /// A file whose format has been found, and of which nothing has been consumed.
-struct TableFile<'a> {
+pub(super) struct TableFile<'a> {
     source: &'a Source,
     text: Text,
     sample: String,
@@ -34,16 +38,38 @@ struct TableFile<'a> {
 
 impl<'a> TableFile<'a> {
     fn open(inputs: &Inputs, source: &'a Source) -> Result<Self> {
-        let mut text = inputs.text(source)?;
+        Self::sampled(source, inputs.text(source)?)
+    }
+
+    pub fn sampled(source: &'a Source, mut text: Text) -> Result<Self> {
         let sample = text.data_sample()?;
-        let format = if !json::is_json(source, &sample) {
-            Format::Delimited
-        } else if json::has_object_lines(source, &sample) {
-            Format::JsonLines
-        } else {
-            Format::JsonDocument
+        let is_json = json::is_json(source, &sample);
+        Ok(Self::of(source, text, sample, is_json))
+    }
+
+    pub fn of(source: &'a Source, text: Text, sample: String, is_json: bool) -> Self {
+        let format = match is_json {
+            false => Format::Delimited,
+            true if json::has_object_lines(source, &sample) => Format::JsonLines,
+            true => Format::JsonDocument,
         };
-        Ok(Self { source, text, sample, format })
+        Self { source, text, sample, format }
+    }
+
+    pub fn sample(&self) -> &str {
+        &self.sample
+    }
+
+    /// Calls `each` with every row as it is. The caller counts the records.
+    pub fn read_rows(
+        self,
+        inputs: &Inputs,
+        options: &Options,
+        dialect: &Dialect,
+        summary: &mut Summary,
+        each: &mut dyn FnMut(Row, &mut Summary) -> Result<()>,
+    ) -> Result<()> {
+        self.read_into(&mut Table::new(inputs, options, dialect, summary, Out::Rows(each)))
     }
 
     fn read_into(self, table: &mut Table) -> Result<()> {
@@ -64,7 +90,7 @@ pub fn read(
     summary: &mut Summary,
     mut add: impl FnMut(&str, &[u8]) -> Result<()>,
 ) -> Result<Found> {
-    let mut table = Table::new(inputs, options, dialect, summary, &mut add);
+    let mut table = Table::new(inputs, options, dialect, summary, Out::Values(&mut add));
     for source in &inputs.sources {
         TableFile::open(inputs, source)?.read_into(&mut table)?;
     }
@@ -72,7 +98,7 @@ pub fn read(
     table.finish()
 }
 
-/// Calls `add` with each key. A file is read as a table if it is JSON or has `key_column`, and
+/// Calls `add` with each key, normalised. A file is read as a table if it is JSON or has `key_column`, and
 /// otherwise as a key a line.
 pub fn read_keys(
     inputs: &Inputs,
@@ -82,7 +108,8 @@ pub fn read_keys(
     summary: &mut Summary,
     mut add: impl FnMut(&str) -> Result<()>,
 ) -> Result<()> {
-    let whole_rows = Options { duplicates: Some(Duplicates::First), ..options.clone() };
+    let whole_rows =
+        Options { duplicates: Some(Duplicates::First), limit: None, ..options.clone() };
     let (key, values) = (Some(key_column.into()), vec![key_column.into()]);
     let keys_only = Options { key, values, ..whole_rows.clone() };
     let keys_by_header = Options { default_names: Vec::new(), ..keys_only.clone() };
@@ -105,12 +132,12 @@ pub fn read_keys(
             Format::Delimited if has_key_column() => &keys_by_header,
             Format::Delimited if options.no_header => &keys_only,
             Format::Delimited => {
-                file.text.into_lines().each_text(summary, &mut add)?;
+                file.text.into_lines().each_text(summary, |key| add(&options.canonical(key)?))?;
                 continue;
             }
         };
         let mut add_key = |key: &str, _: &[u8]| add(key);
-        let mut table = Table::new(inputs, options, dialect, summary, &mut add_key);
+        let mut table = Table::new(inputs, options, dialect, summary, Out::Values(&mut add_key));
         file.read_into(&mut table)?;
         table.finish()?;
     }

@@ -25,5 +25,7 @@ impl Origin {
 pub(super) struct Record<'a> {
     pub key: &'a str,
     pub value: &'a str,
+    /// How many rows it stands for.
+    pub count: u64,
     pub origin: Origin,
 }

@@ -5,32 +5,52 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::value::RawValue;
-use unasked_core::protocol::{ValueForm, normalize};
+use unasked_core::protocol::ValueForm;
 
 use super::origin::{Origin, Record};
 use super::repeats::{Duplicates, Repeats, Sink};
+use super::row::{Cell, Row, object};
 use crate::import::cells::fold_name;
 use crate::import::dialect::Dialect;
 use crate::import::json;
+use crate::import::keys::{Keys, excerpt};
 use crate::import::source::Inputs;
 use crate::import::summary::{Lengths, Summary};
 
 /// Which columns to read, and how. A column is given by its name, or by its number from 1.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Options {
     pub key: Option<String>,
     /// The column for keys when `key` is `None`, if the file has it. Otherwise it is the first.
     pub default_key: Option<String>,
     /// The columns of the value. If there are none, it has all but the key's.
     pub values: Vec<String>,
-    pub fold_case: bool,
+    /// Further columns that the caller needs. In a table they hold more keys for each value, which
+    /// then has the key's column too.
+    pub named: Vec<String>,
+    pub keys: Keys,
     pub duplicates: Option<Duplicates>,
+    /// Under [`Duplicates::All`], the most values to keep for a key, beside their full count.
+    pub limit: Option<u64>,
     pub no_header: bool,
     /// Whether to take the first row for the header even if it looks like data.
     pub trust_header: bool,
     /// The names of the columns of a file without a header, unless the inputs state others.
     pub default_names: Vec<String>,
+}
+
+impl Options {
+    pub(super) fn canonical(&self, key: &str) -> Result<String> {
+        let canonical = self.keys.canonical(key).with_context(|| excerpt(key))?;
+        Ok(String::from_utf8(canonical)?)
+    }
+}
+
+/// Where a table's rows go.
+pub(super) enum Out<'a> {
+    /// Each distinct key, with its value.
+    Values(&'a mut dyn FnMut(&str, &[u8]) -> Result<()>),
+    Rows(&'a mut dyn FnMut(Row, &mut Summary) -> Result<()>),
 }
 
 /// What a whole input turned out to be.
@@ -47,10 +67,12 @@ pub(super) struct Table<'a> {
     pub summary: &'a mut Summary,
     /// The first file decides these.
     pub columns: Option<Columns>,
+    /// That of the file that is being read, unless it is JSON.
+    pub delimiter: Option<char>,
     files: Vec<String>,
     repeats: Repeats,
     lengths: Lengths,
-    out: &'a mut dyn FnMut(&str, &[u8]) -> Result<()>,
+    out: Out<'a>,
 }
 
 pub(super) struct Columns {
@@ -58,6 +80,10 @@ pub(super) struct Columns {
     pub values: Vec<String>,
     /// Whether a value is a JSON object by column name, rather than one column's text.
     pub as_object: bool,
+    /// The file's own names for [`Options::named`].
+    named: Vec<String>,
+    /// How many columns the first file has.
+    count: usize,
 }
 
 /// The positions of the [`Columns`] in one file.
@@ -66,22 +92,37 @@ pub(super) struct Positions {
     pub values: Vec<(usize, String)>,
 }
 
-pub(super) enum Cell<'a> {
-    Text(&'a str),
-    Json(&'a RawValue),
-}
-
 impl<'a> Table<'a> {
     pub fn new(
         inputs: &'a Inputs,
         options: &'a Options,
         dialect: &'a Dialect,
         summary: &'a mut Summary,
-        out: &'a mut dyn FnMut(&str, &[u8]) -> Result<()>,
+        out: Out<'a>,
     ) -> Self {
         let (columns, files, lengths) = Default::default();
-        let repeats = Repeats::new(options.duplicates, &inputs.scratch);
-        Self { inputs, options, dialect, summary, columns, files, repeats, lengths, out }
+        let repeats = Repeats::new(options.duplicates, options.limit, &inputs.scratch);
+        Self {
+            inputs,
+            options,
+            dialect,
+            summary,
+            columns,
+            delimiter: None,
+            files,
+            repeats,
+            lengths,
+            out,
+        }
+    }
+
+    /// Whether [`Table::add`] wants every cell of a row, and picks those of the value itself.
+    pub fn takes_whole_rows(&self) -> bool {
+        self.gives_rows() || !self.options.named.is_empty()
+    }
+
+    pub fn gives_rows(&self) -> bool {
+        matches!(self.out, Out::Rows(_))
     }
 
     pub fn add_file_name(&mut self, name: &str) -> u32 {
@@ -105,7 +146,10 @@ impl<'a> Table<'a> {
             Some(Columns { key, values, .. }) => {
                 values.iter().chain([key]).map(String::as_str).collect()
             }
-            None => self.options.values.iter().chain(&self.options.key).map(|n| &**n).collect(),
+            None => {
+                let Options { values, named, key, .. } = self.options;
+                values.iter().chain(named).chain(key).map(String::as_str).collect()
+            }
         }
     }
 
@@ -119,9 +163,12 @@ impl<'a> Table<'a> {
             let found = by_name.get(&fold_name(name)).copied();
             found.or(numbered.map(|number| number - 1)).with_context(|| {
                 let columns = quoted(names);
-                format!("{place}: no column {name:?} among {columns}; see --key and --value")
+                let flags =
+                    if self.options.named.contains(name) { "" } else { "; see --key and --value" };
+                format!("{place}: no column {name:?} among {columns}{flags}")
             })
         };
+        let whole_rows = self.takes_whole_rows();
         if self.columns.is_none() {
             let default = self.options.default_key.as_ref().and_then(|name| find(name).ok());
             let key = self.options.key.as_ref().map_or(Ok(default.unwrap_or(0)), find)?;
@@ -131,18 +178,23 @@ impl<'a> Table<'a> {
                 chosen.extend(seen.insert(at).then_some(at));
             }
             if chosen.is_empty() {
-                chosen.extend((0..names.len()).filter(|&at| at != key));
+                chosen.extend((0..names.len()).filter(|&at| at != key || whole_rows));
             }
             let values: Vec<_> = chosen.into_iter().map(|at| names[at].clone()).collect();
             let as_object = values.len() > 1;
-            self.columns = Some(Columns { key: names[key].clone(), values, as_object });
+            let named = self.options.named.iter().map(|name| Ok(names[find(name)?].clone()));
+            let (named, count) = (named.collect::<Result<_>>()?, names.len());
+            self.columns =
+                Some(Columns { key: names[key].clone(), values, as_object, named, count });
         }
         let columns = self.columns.as_ref().expect("they were just chosen");
-        let values = columns.values.iter().map(|name| Ok((find(name)?, name.clone())));
+        let further = columns.named.iter().filter(|name| !columns.values.contains(name));
+        let values =
+            columns.values.iter().chain(further).map(|name| Ok((find(name)?, name.clone())));
         let positions =
             Positions { key: find(&columns.key)?, values: values.collect::<Result<_>>()? };
         ensure!(
-            !self.options.values.is_empty() || names.len() == positions.values.len() + 1,
+            !self.options.values.is_empty() || names.len() == columns.count,
             "{place}: the columns {} are not those of the first file; choose some with --value",
             quoted(names)
         );
@@ -165,19 +217,49 @@ impl<'a> Table<'a> {
         cells: impl Iterator<Item = (&'c str, Cell<'c>)>,
         origin: Origin,
     ) -> Result<()> {
+        let cells: Vec<_> = cells.collect();
+        let (key_column, named, columns) = match &self.columns {
+            Some(Columns { key, named, count, .. }) => (key.as_str(), &named[..], *count),
+            None => ("", &[][..], 0),
+        };
+        let (files, delimiter) = (&self.files, self.delimiter);
+        let row = Row { key, key_column, cells: &cells, named, columns, delimiter, origin, files };
+        if let Out::Rows(each) = &mut self.out {
+            return each(row, self.summary);
+        }
+
         self.summary.read += 1;
-        let key = normalize(key, self.options.fold_case);
-        if key.is_empty() {
+        let (keys, value) = self.keys_and_value(&row).with_context(|| row.to_string())?;
+        if keys.is_empty() {
             self.summary.skipped.add("no key", || origin.describe(&self.files));
-            return Ok(());
         }
-        let mut value = self.value_of(cells).with_context(|| self.describe(origin))?;
-        if self.options.duplicates == Some(Duplicates::All) && !self.has_objects() {
-            value = json::string(&value).into();
+        for key in &keys {
+            let record = Record { key, value: &value, count: 1, origin };
+            self.with_repeats(|repeats, sink| repeats.add(record, sink))?;
         }
-        self.with_repeats(|repeats, sink| {
-            repeats.add(Record { key: &key, value: &value, origin }, sink)
-        })
+        Ok(())
+    }
+
+    /// A row's distinct keys, of which there may be none, and its value.
+    fn keys_and_value(&self, row: &Row) -> Result<(Vec<String>, String)> {
+        let mut keys = vec![self.options.canonical(row.key)?];
+        for (_, cell) in row.cells_of(row.named) {
+            let key = self.options.canonical(&cell.text_or_blank()?)?;
+            keys.extend((!keys.contains(&key)).then_some(key));
+        }
+        keys.retain(|key| !key.is_empty());
+        let value = match &self.columns {
+            _ if keys.is_empty() => "".into(),
+            Some(Columns { values, .. })
+                if self.takes_whole_rows() && !self.options.values.is_empty() =>
+            {
+                self.value_of(row.cells_of(values))?
+            }
+            _ => self.value_of(row.cells.iter().copied())?,
+        };
+        let is_listed_text =
+            self.options.duplicates == Some(Duplicates::All) && !self.has_objects();
+        Ok((keys, if is_listed_text { json::string(&value) } else { value.into() }))
     }
 
     /// Calls `step` with the repeats, and with a sink for the records that they let through.
@@ -185,10 +267,13 @@ impl<'a> Table<'a> {
         &mut self,
         step: impl FnOnce(&mut Repeats, &mut Sink) -> Result<()>,
     ) -> Result<()> {
-        let store = &mut |Record { key, value, origin }: Record| {
+        let store = &mut |Record { key, value, origin, .. }: Record| {
             let name = || format!("the value of {key:?} ({})", origin.describe(&self.files));
             self.lengths.add(value.len() as u64, name)?;
-            (self.out)(key, value.as_bytes())
+            match &mut self.out {
+                Out::Values(add) => add(key, value.as_bytes()),
+                Out::Rows(_) => Ok(()),
+            }
         };
         step(&mut self.repeats, &mut Sink { files: &self.files, summary: self.summary, store })
     }
@@ -197,20 +282,10 @@ impl<'a> Table<'a> {
         &self,
         mut cells: impl Iterator<Item = (&'c str, Cell<'c>)>,
     ) -> Result<Cow<'c, str>> {
-        if !self.has_objects() {
-            return match cells.next() {
-                None => Ok("".into()),
-                Some((_, Cell::Text(text))) => Ok(text.into()),
-                Some((_, Cell::Json(value))) => json::text_of(value),
-            };
+        if self.has_objects() {
+            return Ok(object(cells).into());
         }
-        let members = cells.map(|(name, cell)| match cell {
-            Cell::Text(text) => format!("{}:{}", json::string(name), json::string(text)),
-            Cell::Json(value) => {
-                format!("{}:{}", json::string(name), json::compact(value))
-            }
-        });
-        Ok(format!("{{{}}}", members.collect::<Vec<_>>().join(",")).into())
+        cells.next().map_or(Ok("".into()), |(_, cell)| cell.text())
     }
 
     fn has_objects(&self) -> bool {
@@ -227,6 +302,7 @@ impl<'a> Table<'a> {
             self.summary.form = format!("key {key:?}, value {values}");
         }
         let values = match (objects, lists) {
+            _ if self.options.limit.is_some() => ValueForm::Object,
             (false, false) => ValueForm::Text,
             (true, false) => ValueForm::Object,
             (false, true) => ValueForm::TextList,
@@ -240,7 +316,7 @@ impl<'a> Table<'a> {
 }
 
 /// Quotes the first few names, for a message.
-fn quoted(names: &[String]) -> String {
+pub(in crate::import) fn quoted(names: &[String]) -> String {
     const SHOWN: usize = 20;
     let shown = names.iter().take(SHOWN).map(|name| format!("{name:?}"));
     shown.chain((names.len() > SHOWN).then(|| "…".into())).collect::<Vec<_>>().join(", ")

@@ -34,6 +34,8 @@ pub enum Duplicates {
 /// The keys so far.
 pub(super) struct Repeats {
     rule: Option<Duplicates>,
+    /// Under `All`, the most values to keep for a key.
+    limit: Option<u64>,
     scratch: PathBuf,
     budget: usize,
     used: usize,
@@ -59,13 +61,14 @@ struct Held {
     key: String,
     /// Under `All`, the values so far, joined by commas.
     value: String,
+    count: u64,
     origin: Origin,
 }
 
 impl Repeats {
-    pub fn new(rule: Option<Duplicates>, scratch: &Path) -> Self {
+    pub fn new(rule: Option<Duplicates>, limit: Option<u64>, scratch: &Path) -> Self {
         let (scratch, (used, depth, stored, held, spill)) = (scratch.into(), Default::default());
-        Self { rule, scratch, budget: BUDGET_BYTES, used, depth, stored, held, spill }
+        Self { rule, limit, scratch, budget: BUDGET_BYTES, used, depth, stored, held, spill }
     }
 
     /// Stores the record, drops it or keeps it for later. Under `All`, its value must be JSON.
@@ -82,8 +85,8 @@ impl Repeats {
         if self.used > self.budget && self.spill.is_none() && self.held.len() != 1 {
             self.spill = Some(Spill::new(&self.scratch).with_context(|| self.cannot_spill())?);
             // A held value can still grow, so it cannot stay in memory as a stored key does.
-            for (hash, Held { key, value, origin }) in mem::take(&mut self.held) {
-                self.write_to_spill(hash, Record { key: &key, value: &value, origin })?;
+            for (hash, Held { key, value, count, origin }) in mem::take(&mut self.held) {
+                self.write_to_spill(hash, Record { key: &key, value: &value, count, origin })?;
             }
         }
         Ok(())
@@ -94,15 +97,19 @@ impl Repeats {
         self.stored = HashMap::new();
         let mut held: Vec<_> = mem::take(&mut self.held).into_values().collect();
         held.sort_unstable_by_key(|held| held.origin);
-        for Held { key, value, origin } in held {
-            let value =
-                if self.rule == Some(Duplicates::All) { format!("[{value}]") } else { value };
-            (sink.store)(Record { key: &key, value: &value, origin })?;
+        for Held { key, value, count, origin } in held {
+            let value = match (self.rule, self.limit) {
+                (Some(Duplicates::All), None) => format!("[{value}]"),
+                (Some(Duplicates::All), _) => format!(r#"{{"count":{count},"values":[{value}]}}"#),
+                _ => value,
+            };
+            (sink.store)(Record { key: &key, value: &value, count, origin })?;
         }
         for part in self.spill.take().into_iter().flat_map(Spill::into_parts) {
             let mut part = part.with_context(|| self.cannot_spill())?;
             let (budget, depth) = (self.budget, self.depth + 1);
-            let mut repeats = Self { budget, depth, ..Self::new(self.rule, &self.scratch) };
+            let mut repeats =
+                Self { budget, depth, ..Self::new(self.rule, self.limit, &self.scratch) };
             while let Some(record) = part.next().with_context(|| self.cannot_spill())? {
                 repeats.add(record, sink)?;
             }
@@ -113,7 +120,7 @@ impl Repeats {
     }
 
     fn store_if_first(&mut self, hash: Fingerprint, record: Record, sink: &mut Sink) -> Result<()> {
-        let Record { key, value, origin } = record;
+        let Record { key, value, origin, .. } = record;
         let (earlier, earlier_origin) = match self.stored.entry(hash) {
             Entry::Occupied(entry) => *entry.get(),
             Entry::Vacant(entry) => {
@@ -138,22 +145,25 @@ impl Repeats {
     }
 
     fn hold(&mut self, hash: Fingerprint, record: Record, sink: &mut Sink) -> Result<()> {
-        let Record { key, value, origin } = record;
+        let Record { key, value, count, origin } = record;
         let held = match self.held.entry(hash) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
-                entry.insert(Held { key: key.into(), value: value.into(), origin });
+                entry.insert(Held { key: key.into(), value: value.into(), count, origin });
                 self.used += HELD_KEY_BYTES + key.len() + value.len();
                 return Ok(());
             }
         };
         self.used -= held.value.capacity();
         if self.rule == Some(Duplicates::All) {
-            held.value.extend([",", value]);
+            if self.limit.is_none_or(|limit| held.count < limit) {
+                held.value.extend([",", value]);
+            }
+            held.count += count;
             sink.summary.merged += 1;
             ensure!(
                 held.value.len() <= MAX_VALUE_BYTES as usize,
-                "{}: the values of {key:?} together pass the limit of {MAX_VALUE_BYTES} bytes",
+                "{}: the values of {key:?} together pass the limit of {MAX_VALUE_BYTES} bytes; see --limit",
                 origin.describe(sink.files)
             );
         } else {
@@ -191,7 +201,7 @@ mod tests {
 
     /// The stored records in order of key, and how many were merged and skipped.
     fn run(
-        rule: Option<Duplicates>,
+        (rule, limit): (Option<Duplicates>, Option<u64>),
         budget: usize,
         rows: impl Iterator<Item = (u64, u64)>,
     ) -> Result<(Vec<String>, u64, u64)> {
@@ -202,11 +212,13 @@ mod tests {
             Ok(())
         };
         let sink = &mut Sink { files: &["in".into()], summary: &mut summary, store };
-        let mut repeats = Repeats { budget, ..Repeats::new(rule, scratch.path()) };
+        let mut repeats = Repeats { budget, ..Repeats::new(rule, limit, scratch.path()) };
         for (line, (key, value)) in (1..).zip(rows) {
             let origin = Origin { file: 0, line, item: 0 };
-            repeats
-                .add(Record { key: &key.to_string(), value: &value.to_string(), origin }, sink)?;
+            repeats.add(
+                Record { key: &key.to_string(), value: &value.to_string(), count: 1, origin },
+                sink,
+            )?;
             assert!(repeats.stored.len() + repeats.held.len() <= budget / STORED_KEY_BYTES + 1);
         }
         repeats.finish(sink)?;
@@ -217,18 +229,20 @@ mod tests {
     #[test]
     fn a_small_budget_gives_the_same_records() {
         let rows = || (0..1500).map(|row| (row * 7 % 500, row / 700));
-        for rule in [Duplicates::First, Duplicates::Last, Duplicates::All] {
-            let in_memory = run(Some(rule), BUDGET_BYTES, rows()).unwrap();
+        let rules =
+            [Duplicates::First, Duplicates::Last, Duplicates::All].map(|it| (Some(it), None));
+        for rule in rules.into_iter().chain([(Some(Duplicates::All), Some(2))]) {
+            let in_memory = run(rule, BUDGET_BYTES, rows()).unwrap();
             assert_eq!(in_memory.0.len(), 500);
             // This budget is too small even for some of the parts.
-            assert_eq!(run(Some(rule), 1500, rows()).unwrap(), in_memory);
+            assert_eq!(run(rule, 1500, rows()).unwrap(), in_memory);
         }
     }
 
     #[test]
     fn a_conflict_among_the_spilled_keys_names_both_lines() {
         let rows = (0..500).map(|key| (key, 0)).chain([(399, 1)]);
-        let message = run(None, 1000, rows).unwrap_err().to_string();
+        let message = run((None, None), 1000, rows).unwrap_err().to_string();
         assert!(message.contains("line 501") && message.contains("line 400"), "{message}");
     }
 }

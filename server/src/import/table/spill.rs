@@ -26,9 +26,19 @@ impl Spill {
         (0..PARTS).map(create).collect::<io::Result<_>>().map(Self)
     }
 
-    pub fn write(&mut self, part: usize, Record { key, value, origin }: Record) -> io::Result<()> {
-        let head =
-            [key.len() as u64, value.len() as u64, origin.file.into(), origin.line, origin.item];
+    pub fn write(
+        &mut self,
+        part: usize,
+        Record { key, value, count, origin }: Record,
+    ) -> io::Result<()> {
+        let head = [
+            key.len() as u64,
+            value.len() as u64,
+            count,
+            origin.file.into(),
+            origin.line,
+            origin.item,
+        ];
         let pieces = [bytemuck::bytes_of(&head), key.as_bytes(), value.as_bytes()];
         pieces.into_iter().try_for_each(|piece| self.0[part].write_all(piece))
     }
@@ -47,9 +57,9 @@ impl Part {
         if self.file.fill_buf()?.is_empty() {
             return Ok(None);
         }
-        let mut head = [0u64; 5];
+        let mut head = [0u64; 6];
         self.file.read_exact(bytemuck::bytes_of_mut(&mut head))?;
-        let [key_bytes, value_bytes, file, line, item] = head;
+        let [key_bytes, value_bytes, count, file, line, item] = head;
         self.text.clear();
         let read =
             self.file.by_ref().take(key_bytes + value_bytes).read_to_string(&mut self.text)?;
@@ -57,6 +67,6 @@ impl Part {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
         let (key, value) = self.text.split_at(key_bytes as usize);
-        Ok(Some(Record { key, value, origin: Origin { file: file as u32, line, item } }))
+        Ok(Some(Record { key, value, count, origin: Origin { file: file as u32, line, item } }))
     }
 }

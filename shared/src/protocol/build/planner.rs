@@ -6,7 +6,7 @@ use super::memory_rule;
 use crate::batch::{self, Batching};
 use crate::engine::registry::{self, Listing};
 use crate::engine::{Backend, Cost, Goal, Offer};
-use crate::layout::{self, LayoutSpec};
+use crate::layout::{self, Demand, LayoutSpec};
 use crate::protocol::descriptor::{MAX_ROUNDS, within_limits};
 use crate::protocol::signing::{Epochs, served_shape};
 use crate::protocol::{PublisherKey, wire};
@@ -32,6 +32,9 @@ pub struct PlanOptions {
     /// smallest candidate's table is used.
     #[doc(hidden)]
     pub data_bytes: Option<u64>,
+    /// What one question asks of the table. A batch is of so many questions.
+    #[doc(hidden)]
+    pub demand: Demand,
     /// A researcher's settings for the engine, by name.
     pub settings: Vec<(String, u64)>,
     /// The key that signs every row, if any does.
@@ -66,8 +69,8 @@ pub struct Plan {
     pub memory_limit: u64,
     pub(in crate::protocol) batching: Batching,
     pub(in crate::protocol) rounds_per_request: u32,
-    /// The table that was priced, and how many fetches a key makes from it.
-    table: (Shape, u32),
+    /// The table that was priced.
+    table: Served,
 }
 
 impl Plan {
@@ -78,13 +81,18 @@ impl Plan {
         if self.layout == fitted.name && self.table == served_table(fitted, options)? {
             return Ok(self);
         }
-        let options = PlanOptions { batch: Some(self.batch_keys), ..options.clone() };
+        let (batch, demand) = (Some(self.batch_keys), Demand::ONE_KEY);
+        let options = PlanOptions { batch, demand, ..options.clone() };
         Ok(Self { candidate: self.candidate, ..plan(std::slice::from_ref(fitted), &options)? })
     }
 
-    /// The cost of as many rounds as `keys` keys take.
+    /// The cost of as many rounds as some questions take.
     #[doc(hidden)]
-    pub fn cost_of(&self, keys: u32) -> Cost {
+    pub fn cost_of_questions(&self, questions: u32, demand: Demand) -> Cost {
+        self.cost_of(questions * demand.keys).repeated(demand.stages)
+    }
+
+    fn cost_of(&self, keys: u32) -> Cost {
         self.cost.repeated(keys.div_ceil(self.batch_keys))
     }
 }
@@ -104,6 +112,11 @@ pub fn plan(candidates: &[LayoutSpec], options: &PlanOptions) -> Result<Plan> {
     let mut plans = planner.plans(keys)?;
     let unbounded = match keys {
         1 => memory_rule::choose(&costs(&plans), goal, budget),
+        // A question's few keys may be cheaper one by one than through a batch code.
+        _ if options.batch.is_none() => {
+            plans.append(&mut planner.plans(1)?);
+            memory_rule::cheapest(&costs(&plans), goal, |_| true).map(|at| (at, u64::MAX))
+        }
         _ => memory_rule::cheapest(&costs(&plans), goal, |_| true).map(|at| (at, u64::MAX)),
     };
     if let Some((at, limit)) = unbounded.filter(|&(at, _)| fits(&plans[at].cost)) {
@@ -138,10 +151,22 @@ fn smaller_rounds(keys: u32) -> Vec<u32> {
     sizes
 }
 
-/// A layout's table with room for any signatures, and how many fetches a key makes from it.
-fn served_table(spec: &LayoutSpec, options: &PlanOptions) -> Result<(Shape, u32)> {
+/// A layout's table, as it bears on a plan.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Served {
+    /// With room for any signatures.
+    shape: Shape,
+    fetches_per_key: u32,
+    directory_bytes: u64,
+}
+
+fn served_table(spec: &LayoutSpec, options: &PlanOptions) -> Result<Served> {
     let layout = layout::open(spec)?;
-    Ok((served_shape(layout.shape(), options.publisher.is_some()), layout.fetches_per_key()))
+    Ok(Served {
+        shape: served_shape(layout.shape(), options.publisher.is_some()),
+        fetches_per_key: layout.fetches_per_key(),
+        directory_bytes: layout.as_ordered().map_or(0, |layout| layout.directory_bytes()),
+    })
 }
 
 fn refusal(why: String) -> Error {
@@ -154,6 +179,7 @@ struct Table {
     candidate: usize,
     shape: Shape,
     fetches_per_key: u32,
+    directory_bytes: u64,
 }
 
 struct Planner<'a> {
@@ -162,7 +188,7 @@ struct Planner<'a> {
     options: &'a PlanOptions,
     engine: &'static Listing,
     backend: &'static dyn Backend,
-    /// Keys in the batch that was asked for, or 1.
+    /// Keys in the batch that was asked for, or in one question.
     keys: u32,
     /// The number of buckets for a round's keys and fetches, cached since it is slow to find.
     buckets: HashMap<(u32, u32), u32>,
@@ -175,15 +201,29 @@ impl<'a> Planner<'a> {
             let names: Vec<_> = registry::ENGINES.iter().map(|listing| listing.name).collect();
             return Err(refusal(format!("no engine is named {name:?}; try {}", names.join(", "))));
         };
-        let keys = options.batch.unwrap_or(1);
-        if !(1..=batch::MAX_KEYS).contains(&keys) {
-            return Err(refusal(format!("a batch has 1 to {} keys, not {keys}", batch::MAX_KEYS)));
+        let Demand { keys: question_keys, stages } = options.demand;
+        let (questions, most) = (options.batch.unwrap_or(1), batch::MAX_KEYS / question_keys);
+        if !(1..=most).contains(&questions) {
+            return Err(refusal(format!("a batch has 1 to {most} keys, not {questions}")));
         }
+        if stages > 1 && questions > 1 {
+            return Err(refusal(
+                "a search takes a batch of its own, so it needs no --batch".into(),
+            ));
+        }
+        if stages > 1 && !listing.decrypts_in_constant_time {
+            return Err(refusal(format!(
+                "{name} cannot serve a search: its time to decrypt would show between the two stages"
+            )));
+        }
+        // A client that holds the table gains nothing from a batch.
+        let keys = if listing.is_downloaded { 1 } else { questions * question_keys };
         let mut tables = Vec::new();
         for (candidate, spec) in candidates.iter().enumerate() {
             if options.layout.as_ref().is_none_or(|name| *name == spec.name) {
-                let (shape, fetches_per_key) = served_table(spec, options)?;
-                tables.push(Table { candidate, shape, fetches_per_key });
+                let Served { shape, fetches_per_key, directory_bytes } =
+                    served_table(spec, options)?;
+                tables.push(Table { candidate, shape, fetches_per_key, directory_bytes });
             }
         }
         let (engine, backend) = (listing, registry::backend(name)?);
@@ -213,13 +253,15 @@ impl<'a> Planner<'a> {
     }
 
     fn plans_for(&self, table: Table, batching: Batching) -> Result<Vec<Plan>> {
-        let Table { candidate, fetches_per_key, .. } = table;
+        let Table { candidate, fetches_per_key, directory_bytes, .. } = table;
         let Ok(shape) = batching.shape(table.shape, fetches_per_key) else { return Ok(Vec::new()) };
         let (batching, mut offers) = self.offers(batching, &shape)?;
         let queries = batching.queries(fetches_per_key);
         offers.retain(|offer| within_limits(offer.cost.sizes, queries));
         let plan = |Offer { params, cost }| {
-            let cost = Cost { sizes: wire::framed(cost.sizes, queries), ..cost.repeated(queries) };
+            let mut cost =
+                Cost { sizes: wire::framed(cost.sizes, queries), ..cost.repeated(queries) };
+            cost.sizes.hint += directory_bytes;
             Plan {
                 candidate,
                 layout: self.candidates[candidate].name.clone(),
@@ -232,7 +274,7 @@ impl<'a> Planner<'a> {
                 memory_limit: u64::MAX,
                 batching,
                 rounds_per_request: rounds_per_request(&cost),
-                table: (table.shape, fetches_per_key),
+                table: Served { shape: table.shape, fetches_per_key, directory_bytes },
             }
         };
         Ok(offers.into_iter().map(plan).collect())

@@ -16,7 +16,7 @@ use crate::table::FlatRows;
 pub struct Published {
     /// What clients and the [`Service`](crate::protocol::Service) need.
     pub descriptor: Descriptor,
-    /// What clients download first. It is empty on most engines.
+    /// What clients download first. It is the engine's hint and the layout's directory, if any.
     pub hint: Vec<u8>,
     /// What was chosen, and what it costs.
     pub plan: Plan,
@@ -43,7 +43,8 @@ pub fn preprocess(
     options: &PlanOptions,
     out: &dyn SegmentSink,
 ) -> Result<Published> {
-    let shape = served_shape(layout::open(layout)?.shape(), options.publisher.is_some());
+    let opened = layout::open(layout)?;
+    let shape = served_shape(opened.shape(), options.publisher.is_some());
     let rows = FlatRows { shape, bytes: table };
     ensure!(
         table.len() as u64 == rows.shape.bytes(),
@@ -57,10 +58,14 @@ pub fn preprocess(
     let setup = Setup { shape, params: plan.params.clone(), seed };
 
     let backend = registry::backend(plan.engine)?;
-    let built = plan.batching.with_backend(backend, |backend| match plan.buckets {
+    let mut built = plan.batching.with_backend(backend, |backend| match plan.buckets {
         0 => backend.build(&setup, &rows, out),
         buckets => backend.build(&setup, &BucketRows::new(&Code::new(buckets, &seed), rows), out),
     })?;
+
+    if let Some(ordered) = opened.as_ordered() {
+        built.hint.extend(ordered.directory_of(table, rows.shape.row_bytes as usize));
+    }
 
     let descriptor = Descriptor {
         content,

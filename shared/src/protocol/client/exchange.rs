@@ -1,8 +1,8 @@
 //! The order of a lookup's requests: the hint or keys, then the OPRF, then the queries.
 //!
 //! Only public things steer it: the descriptor, the padded number of keys, and the server's
-//! refusals. It cannot tell padding from real keys, and it reads no row until the last request is
-//! done.
+//! refusals. It cannot tell padding from real keys, and no row that it has read changes the number,
+//! size or time of its requests.
 
 use std::sync::Arc;
 
@@ -26,6 +26,12 @@ const MAX_UPLOADS: u32 = 4;
 /// Gives a lookup's keys by their number. On a protected dataset they are the OPRF's inputs.
 pub(super) type KeyAt = Box<dyn Fn(usize) -> Result<KeyHash> + Send>;
 
+/// Gives a lookup's keys from some number on, from the directory and the last stage's blocks.
+#[cfg(feature = "kinds")]
+pub(super) type NextStage = Box<
+    dyn Fn(usize, &crate::layout::Directory, &[zeroize::Zeroizing<Vec<u8>>]) -> Vec<KeyHash> + Send,
+>;
+
 pub(super) struct Exchange {
     session: Arc<Session>,
     rng: Rng,
@@ -35,6 +41,8 @@ pub(super) struct Exchange {
     pub preload: bool,
     #[cfg(feature = "oprf")]
     unlock: Option<Unlock>,
+    #[cfg(feature = "kinds")]
+    pub next_stage: Option<NextStage>,
     rounds: Rounds,
     /// The request that waits for its reply.
     sent: Option<Request>,
@@ -51,7 +59,7 @@ impl Exchange {
         let is_readable = cfg!(feature = "oprf") || protection.is_none();
         ensure!(is_readable, Unsupported, "this build has no OPRF");
         let mut rounds = Rounds::new(keys);
-        if protection.is_none() {
+        if protection.is_none() && !session.dataset.descriptor.content.has_stages() {
             for at in 0..keys {
                 rounds.add_key(key_at(at)?);
             }
@@ -64,6 +72,8 @@ impl Exchange {
             preload: false,
             #[cfg(feature = "oprf")]
             unlock: protection.map(|protection| Unlock::new(protection, keys, key_at)),
+            #[cfg(feature = "kinds")]
+            next_stage: None,
             rounds,
             sent: None,
             held: None,
@@ -109,6 +119,28 @@ impl Exchange {
             return unlock.request(&dataset.id, work).map(Some);
         }
         self.uploads = 0;
+        #[cfg(feature = "kinds")]
+        loop {
+            if let Some((next_stage, layout)) =
+                self.next_stage.as_ref().zip(dataset.layout.as_ordered())
+                && let Some(directory) = layout.directory()
+                && self.rounds.is_between_stages()
+            {
+                let blocks = self.rounds.end_stage(layout, work)?;
+                for key in &mut next_stage(self.rounds.answered(), directory, &blocks) {
+                    self.rounds.add_key(*key);
+                    zeroize::Zeroize::zeroize(&mut key.0);
+                }
+            }
+            if !dataset.is_downloaded() {
+                break;
+            }
+            self.rounds.request(session, started, work);
+            self.rounds.answer_locally();
+            if self.rounds.is_done() {
+                return Ok(None);
+            }
+        }
         Ok(Some(self.rounds.request(session, started, work)))
     }
 
@@ -133,7 +165,15 @@ impl Exchange {
                     unlock.receive(request, &reply)?.for_each(|key| self.rounds.add_key(key));
                 }
             }
-            Route::Query => self.version = Some(self.rounds.receive(request, &reply)?),
+            Route::Query => {
+                let version = Some(self.rounds.receive(request, &reply)?);
+                // A stage's rows name records of their own version.
+                let is_mixed = self.session.dataset.descriptor.content.has_stages()
+                    && self.version.is_some()
+                    && self.version != version;
+                ensure!(!is_mixed, StaleShape, "the dataset changed between two stages");
+                self.version = version;
+            }
         }
         self.sent = None;
         Ok(())

@@ -57,8 +57,18 @@ impl<T: 'static> Lookup<T> {
             let (items, rule) = (items.clone(), rule.clone());
             move |at: usize| rule.key(&mut items.lock()[at / keys_per_item], at % keys_per_item)
         };
+        #[cfg_attr(not(feature = "kinds"), expect(unused_mut))]
+        let mut exchange = wiping_stack(|| Exchange::new(session, keys, Box::new(key_at)))?;
+        #[cfg(feature = "kinds")]
+        if rule.stages().is_some() {
+            let (items, rule) = (items.clone(), rule.clone());
+            exchange.next_stage = Some(Box::new(move |at, directory, blocks| {
+                let (item, index) = (&mut items.lock()[at / keys_per_item], at % keys_per_item);
+                rule.stages().map_or(Vec::new(), |it| it.keys(item, index, directory, blocks))
+            }));
+        }
         Ok(Self {
-            exchange: wiping_stack(|| Exchange::new(session, keys, Box::new(key_at)))?,
+            exchange,
             items: items.real,
             keys_per_item,
             interpret: Box::new(move |at, values| rule.result(&items.lock()[at], values)),

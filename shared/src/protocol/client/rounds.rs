@@ -2,6 +2,7 @@
 //!
 //! An answer is first decrypted into rows, and the layout then reads the rows. The time to read a
 //! row follows what it holds, which the server chooses, so no row is read before the last request.
+//! A question in stages is the exception, and its kind reads the rows in fixed work.
 
 use zeroize::Zeroizing;
 
@@ -24,7 +25,7 @@ type Rows = Zeroizing<Vec<Vec<u8>>>;
 
 pub(super) struct Rounds {
     keys: Zeroizing<Vec<[u8; 32]>>,
-    /// How many keys there will be. On a protected dataset they arrive from the OPRF.
+    /// How many keys there will be. They may arrive from the OPRF, or in stages.
     count: usize,
     /// Keys that have been asked for, and those that have been answered.
     asked: usize,
@@ -33,6 +34,9 @@ pub(super) struct Rounds {
     /// How many of `waiting` have their answers.
     received: usize,
     decrypted: Vec<(Sources, Result<Rows>)>,
+    /// How many of `decrypted` belong to stages that are over.
+    #[cfg(feature = "kinds")]
+    staged: usize,
 }
 
 /// The queries for one key, or for one batch.
@@ -47,7 +51,17 @@ impl Rounds {
         // A list that grew would leave copies of the keys behind.
         let keys = Zeroizing::new(Vec::with_capacity(count));
         let (waiting, decrypted) = Default::default();
-        Self { keys, count, asked: 0, answered: 0, waiting, received: 0, decrypted }
+        Self {
+            keys,
+            count,
+            asked: 0,
+            answered: 0,
+            waiting,
+            received: 0,
+            decrypted,
+            #[cfg(feature = "kinds")]
+            staged: 0,
+        }
     }
 
     pub fn add_key(&mut self, key: KeyHash) {
@@ -71,7 +85,7 @@ impl Rounds {
         {
             self.decrypt(work);
         }
-        let rounds = (self.count - self.asked).div_ceil(batching.keys as usize);
+        let rounds = (self.keys.len() - self.asked).div_ceil(batching.keys as usize);
         let rounds = rounds.min(descriptor.rounds_per_request as usize);
         let count = rounds * per_round;
         let payload = count * sizes.query as usize;
@@ -114,6 +128,42 @@ impl Rounds {
         Ok(version)
     }
 
+    /// Takes the rounds that wait for answered, on an engine whose answers have no bytes.
+    #[cfg(feature = "kinds")]
+    pub fn answer_locally(&mut self) {
+        (self.received, self.answered) = (self.waiting.len(), self.asked);
+    }
+
+    /// Whether every key so far has its answer, and more are to come.
+    #[cfg(feature = "kinds")]
+    pub fn is_between_stages(&self) -> bool {
+        self.answered == self.keys.len() && !self.is_done()
+    }
+
+    /// The block of each key of the stage that has just been answered, in constant time. They are
+    /// checked only in [`Rounds::finish`], so that damage cannot move or stop the next request.
+    #[cfg(feature = "kinds")]
+    pub fn end_stage(
+        &mut self,
+        layout: &crate::layout::Ordered,
+        work: &mut Work,
+    ) -> Result<Vec<Zeroizing<Vec<u8>>>> {
+        self.decrypt(work);
+        let pieces = crate::layout::Layout::fetches_per_key(layout) as usize;
+        let mut blocks = Vec::new();
+        for (sources, rows) in &self.decrypted[self.staged..] {
+            // An engine that decrypts in constant time fails only on an answer's length.
+            let rows = rows.as_ref().map_err(Clone::clone)?;
+            for first in (0..sources.len()).step_by(pieces) {
+                let own =
+                    Rows::new((first..first + pieces).map(|at| sources.pick(at, rows)).collect());
+                blocks.push(layout.unchecked_block(&own));
+            }
+        }
+        self.staged = self.decrypted.len();
+        Ok(blocks)
+    }
+
     /// The value of each key. Whatever is wrong with a row stays with the keys that wanted it.
     pub fn finish(&mut self, dataset: &Checked, work: &mut Work) -> Vec<Result<Value>> {
         self.decrypt(work);
@@ -151,8 +201,9 @@ const NO_ROOM: &str = "the batch had no room for this key";
 
 fn decrypt_round(pending: Vec<Box<dyn Pending>>, answers: &[u8], work: &mut Work) -> Result<Rows> {
     let (mut rows, count) = (Rows::default(), pending.len());
-    let answers = answers.chunks(answers.len() / count);
-    for (at, (query, answer)) in pending.into_iter().zip(answers).enumerate() {
+    let each = answers.len() / count;
+    for (at, query) in pending.into_iter().enumerate() {
+        let answer = &answers[at * each..][..each];
         rows.append(&mut step(work, at, count, |work| query.decode(answer, work))?);
     }
     Ok(rows)

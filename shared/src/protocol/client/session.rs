@@ -64,11 +64,23 @@ impl Session {
             StaleShape,
             "the hint is damaged, or is not the one that the manifest names"
         );
+        #[cfg(feature = "kinds")]
+        let hint = self.take_directory(hint)?;
         let querier = self.dataset.with_engine(|engine| engine.querier(setup, hint, work))?;
         let upload = self.upload(&*querier);
         let keys_id = if sizes.keys == 0 { NO_KEYS } else { wire::digest(&[&upload]) };
         let started = Started { querier, keys_id, uploaded: AtomicBool::new(sizes.keys == 0) };
         Ok(self.started.get_or_init(|| started))
+    }
+
+    /// A hint ends in the layout's directory, if that has one. The rest is the engine's.
+    #[cfg(feature = "kinds")]
+    fn take_directory(&self, mut hint: Vec<u8>) -> Result<Vec<u8>> {
+        if let Some(layout) = self.dataset.layout.as_ordered() {
+            layout
+                .set_directory(&hint.split_off(hint.len() - layout.directory_bytes() as usize))?;
+        }
+        Ok(hint)
     }
 
     /// The message that carries a querier's evaluation keys.

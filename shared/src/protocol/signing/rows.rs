@@ -88,6 +88,11 @@ impl Layout for SignedRows {
         }
         self.layout.read(key, &bodies)
     }
+
+    #[cfg(feature = "kinds")]
+    fn as_ordered(&self) -> Option<&layout::Ordered> {
+        self.layout.as_ordered()
+    }
 }
 
 /// What all of a table's signatures are about: its content and layout, and in format 2 its name

@@ -38,8 +38,10 @@ export type Freshness = [now: number, highestSequence: number];
 
 export interface Needs {
   module: string;
+  /** Whether the default module could not read the descriptor. */
+  kinds: boolean;
   batched: boolean;
-  /** Empty when the engine has no hint. */
+  /** Empty when there is no hint or directory. */
   hintDigest: string;
 }
 
@@ -69,15 +71,18 @@ export class Host {
     return exports.readVault(bytes);
   }
 
-  hash(sort: string, texts: string[], padTo: number): Uint8Array {
-    return find(this.#modules, "packed").hash(sort, texts, padTo);
+  hash(module: ClientModule, sort: string, texts: string[], padTo: number): Uint8Array {
+    return find(this.#modules, module).hash(sort, texts, padTo);
   }
 
-  needs({ descriptor, allowEngines, publisher }: Offer): Needs {
-    const needs = find(this.#modules, "packed").needs(descriptor, allowEngines, publisher.length > 0);
+  needs(reader: ClientModule, { descriptor, allowEngines, publisher }: Offer): Needs {
+    const needs = find(this.#modules, reader).needs(descriptor, allowEngines, publisher.length > 0);
     const { module, batched, hintDigest } = needs;
     needs.free();
-    return { module, batched, hintDigest: hintDigest.join() };
+    const kinds = reader === "kinds";
+    // That file has all that these two have, and the files of the other families have every kind too.
+    const isReplaced = kinds && (module === "packed" || module === "oprf");
+    return { module: isReplaced ? reader : module, kinds, batched, hintDigest: hintDigest.join() };
   }
 
   open(module: ClientModule, offer: Offer, freshness: Freshness): { client: number; sequence: number } {

@@ -32,6 +32,10 @@ const PLACES = {
     url: () => new URL("./wasm/oprf.wasm", import.meta.url),
     embedded: () => import("./wasm/oprf.embedded.js"),
   },
+  kinds: {
+    url: () => new URL("./wasm/kinds.wasm", import.meta.url),
+    embedded: () => import("./wasm/kinds.embedded.js"),
+  },
   vault: {
     url: () => new URL("./wasm/vault.wasm", import.meta.url),
     embedded: () => import("./wasm/vault.embedded.js"),
