@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "@playwright/test";
 import { findFirefox } from "../../scripts/paths.js";
 import { once, passwordList } from "../support/data.js";
+import { buildSet, expectQueries, startWeb, type Web } from "../support/extension.js";
 import { PRESS_MS } from "../support/person.js";
 import { root, type Server, startServer } from "../support/server.js";
 import { BREACHED, button, FLOWS, type Person, UNLISTED } from "../support/sign-in-flows.js";
@@ -26,8 +27,8 @@ async function countPixels(png: string, colour: number[]) {
   return count;
 }
 
-/** Starts Firefox with a new profile and the built extension, which is set to use the site's server. */
-async function install(extraPrefsFirefox = {}) {
+/** Starts Firefox with a new profile and the built extension, which is set to use a server. */
+async function install(extraPrefsFirefox = {}, address = site.url) {
   const browser = await puppeteer.launch({
     browser: "firefox",
     executablePath: findFirefox(),
@@ -46,7 +47,7 @@ async function install(extraPrefsFirefox = {}) {
   await expect.poll(status).toContain("No server is set");
   const options = await findOptions();
   const save = () =>
-    options.evaluate(`document.querySelector("#url").value = "${site.url}"; document.forms[0].requestSubmit()`);
+    options.evaluate(`document.querySelector("#url").value = "${address}"; document.forms[0].requestSubmit()`);
   await save();
   await expect.poll(status).toContain("Saved. Passwords are checked");
 
@@ -180,4 +181,107 @@ test("two installs send the same headers, and none sends any without access to t
   expect(sent[0]).toEqual(sent[1]);
   expect(sent[0]?.join()).toContain("/passwords/query");
   expect(sent[0]?.join()).not.toMatch(/extension|origin"\s*:|language|cookie/);
+});
+
+test.describe("warnings about pages", () => {
+  let lists: Server;
+  let web: Web;
+  let guarded: typeof firefox;
+
+  test.beforeAll(async () => {
+    const harmful = await buildSet("harmful", ["localhost/bad/"], "--keys", "url");
+    lists = await startServer([await once(passwordList([BREACHED, "purple"])), harmful]);
+    web = await startWeb(lists.url);
+    guarded = await install({}, web.url);
+    const { options } = guarded;
+    await options.evaluate("document.querySelector('#page-list').value = 'harmful'");
+    await options.bringToFront();
+    await options.click("#pages button");
+    const status = () => options.evaluate("document.querySelector('#pages output').value");
+    await expect.poll(status).toContain("Saved. Pages are checked");
+  });
+
+  test.afterAll(async () => {
+    web?.stop();
+    await lists?.stop();
+  });
+
+  /** Opens a page that links to `target`, and counts from there. */
+  async function startAt(target: string) {
+    web.reset();
+    const { page } = await guarded.open(`${web.url}/start?link=${encodeURIComponent(target)}`);
+    await expectQueries(web, 1);
+    web.reset();
+    const heading = () => page.evaluate("document.querySelector('h1').innerText").catch(() => "");
+    const warned = () =>
+      expect.poll(() => page.evaluate("document.body.innerText").catch(() => "")).toContain("harmful”");
+    // The driver's own click waits for a reply from a page that may have gone by then.
+    const press = (selector: string) =>
+      page.evaluate(`setTimeout(() => document.querySelector("${selector}").click())`);
+    return { page, heading, warned, press };
+  }
+
+  test("holds a listed page, and neither way out of the warning sends a query", async () => {
+    const { page, heading, warned, press } = await startAt(`${web.otherUrl}/bad/page`);
+    const release = web.holdAnswers();
+    await press("a");
+    await expectQueries(web, 1);
+    release();
+    await warned();
+    expect(web.ran).toEqual([]);
+    await press("#back");
+    await expect.poll(heading).toBe("/start");
+    await expectQueries(web, 1);
+
+    await press("a");
+    await warned();
+    await press("#proceed");
+    await expect.poll(heading).toBe("/bad/page");
+    await expectQueries(web, 2);
+    await page.evaluate("setTimeout(() => location.reload())");
+    await warned();
+    await expectQueries(web, 3);
+    await page.close();
+  });
+
+  test("a listed redirect sends the queries that an unlisted one does", async () => {
+    for (const folder of ["good", "bad"]) {
+      const { page, heading, warned, press } = await startAt(`${web.otherUrl}/${folder}/?to=${web.url}/end`);
+      await press("a");
+      await (folder === "bad" ? warned() : expect.poll(heading).toBe("/end"));
+      await expectQueries(web, 2);
+      expect(web.ran).toEqual(folder === "bad" ? [] : ["/end"]);
+      await page.close();
+    }
+  });
+
+  test("a form is not sent to a listed address", async () => {
+    const { page, warned, press } = await startAt(`${web.otherUrl}/bad/collect`);
+    await press("button");
+    await warned();
+    expect(web.served).toEqual([]);
+    await page.close();
+  });
+
+  test("shows a page whose answer is late, and then replaces it", async () => {
+    const { page, heading, warned, press } = await startAt(`${web.otherUrl}/bad/page`);
+    const release = web.holdAnswers();
+    await press("a");
+    await expect.poll(heading).toBe("/bad/page");
+    release();
+    await warned();
+    await press("#back");
+    await expect.poll(heading).toBe("/start");
+    await expectQueries(web, 1);
+    await page.close();
+  });
+
+  test("opens a page whose check failed, and marks the toolbar", async () => {
+    const { page, heading, press } = await startAt(`${web.url}/next`);
+    web.broken = true;
+    await press("a");
+    await expect.poll(heading).toBe("/next");
+    await expect.poll(guarded.badge).toBe("?");
+    await page.close();
+  });
 });

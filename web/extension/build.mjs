@@ -24,6 +24,7 @@ await build({
         notice: here("src/notice.html"),
         popup: here("src/popup.html"),
         options: here("src/options.html"),
+        warning: here("src/warning.html"),
       },
       output: { entryFileNames: "[name].js" },
     },

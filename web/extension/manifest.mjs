@@ -8,7 +8,8 @@ const shared = {
   manifest_version: 3,
   name: "Unasked",
   version,
-  description: "Warns you when a password has been breached, without telling the server which password it is.",
+  description:
+    "Warns you of breached passwords and harmful pages, without telling the server which password or page it is.",
   icons,
   permissions: ["storage", "declarativeNetRequestWithHostAccess"],
   // Removing headers from a request needs access to its host, and the server may be at any address.
@@ -44,12 +45,15 @@ export const manifests = {
   chromium: {
     ...shared,
     minimum_chrome_version: "130",
+    // Asked for when the person picks a list of pages, so an update needs no new consent.
+    optional_permissions: ["webNavigation", "webRequest"],
     background: { service_worker: "background.js", type: "module" },
     // A fixed address would let any page test for the extension. Firefox's addresses are random already.
     web_accessible_resources: [{ ...notice, use_dynamic_url: true }],
   },
   firefox: {
     ...shared,
+    optional_permissions: ["webRequest", "webRequestBlocking"],
     background: { scripts: ["background.js"], type: "module" },
     web_accessible_resources: [notice],
     browser_specific_settings: {

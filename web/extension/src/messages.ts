@@ -22,7 +22,19 @@ export type Request =
   /** From a page that has just loaded. The reply lists the tickets that it should show. */
   | { kind: "carried" }
   /** From a notice frame. The reply is a `Finding`. */
-  | { kind: "verdict"; ticket: string };
+  | { kind: "verdict"; ticket: string }
+  | WarningRequest;
+
+/** From the warning about a listed page: it has appeared, or the person goes past it. The reply is a `ListedPage`. */
+export interface WarningRequest {
+  kind: "warning" | "proceed";
+  ticket: string;
+}
+
+export interface ListedPage {
+  url: string;
+  list: string;
+}
 
 /** To a tab's top frame, which shows a notice when the field of its check is gone or has no room beside it. */
 export interface CornerRequest {

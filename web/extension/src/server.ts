@@ -2,7 +2,7 @@
 import { type Client, type ClientOptions, createClient, type DatasetInfo, UnaskedError } from "unasked";
 
 /** The engines that stay private when the server cheats. The SDK refuses the others unless it is told to allow them. */
-const ACCEPTED_ENGINES = ["packed", "simple", "frodo"];
+const ACCEPTED_ENGINES = ["packed", "simple", "frodo", "download"];
 
 /**
  * The browser adds these by itself, and `fetch` cannot leave them out. `Origin` holds an id that is different for each
@@ -68,3 +68,7 @@ export const isAccepted = ({ engine }: DatasetInfo) => ACCEPTED_ENGINES.includes
 /** The datasets of one kind, the largest first. */
 export const ofKind = (datasets: DatasetInfo[], kind: string) =>
   datasets.filter((dataset) => dataset.kind === kind).sort((a, b) => b.records - a.records);
+
+/** The sets that a page's address can be looked up in. */
+export const pageLists = (datasets: DatasetInfo[]) =>
+  ofKind(datasets, "set").filter(({ keys }) => keys === "url" || keys === "host");

@@ -3,6 +3,8 @@ export interface Settings {
   url: string;
   /** The list that passwords are checked against, if the server has one. */
   dataset?: string;
+  /** The list that pages are checked against. Only the person's own choice sets it. */
+  pageList?: string;
 }
 
 export async function loadSettings(): Promise<Settings | undefined> {

@@ -1,24 +1,42 @@
 // The warnings that the person has not read in the popup. They are stored, so they outlast a restart of the browser.
 import type { Finding } from "./messages.js";
 
-export interface Warning extends Finding {
+interface PasswordWarning extends Finding {
   ticket: string;
 }
+
+/** It names no site. While the server is down, that would write the person's browsing to the disk. */
+interface PageWarning {
+  page: "failed" | "closed";
+}
+
+export type Warning = PasswordWarning | PageWarning;
+
+const aboutPasswords = (warnings: Warning[]) => warnings.filter((warning) => "ticket" in warning);
+
+const hasPageWarning = (warnings: Warning[], page: PageWarning["page"]) =>
+  warnings.some((warning) => "page" in warning && warning.page === page);
 
 /** A site can cause any number of checks. The popup names it once, so a few of them are enough to keep. */
 const MOST_OF_A_KIND = 8;
 
-const sitesWith = (warnings: Warning[], verdict: Warning["verdict"]) => [
-  ...new Set(warnings.filter((warning) => warning.verdict === verdict).map(({ site }) => site)),
+const sitesWith = (warnings: Warning[], verdict: Finding["verdict"]) => [
+  ...new Set(
+    aboutPasswords(warnings)
+      .filter((warning) => warning.verdict === verdict)
+      .map(({ site }) => site),
+  ),
 ];
 
 /** One sentence for each site, with the breaches first. */
 export function describeWarnings(warnings: Warning[]): { breached: string[]; failed: string[] } {
   const entered = (site: string) => `A password that you entered on ${site}`;
-  return {
-    breached: sitesWith(warnings, "breached").map((site) => `${entered(site)} has been breached. Change it.`),
-    failed: sitesWith(warnings, "failed").map((site) => `${entered(site)} could not be checked.`),
-  };
+  const breached = sitesWith(warnings, "breached").map((site) => `${entered(site)} has been breached. Change it.`);
+  const failed = sitesWith(warnings, "failed").map((site) => `${entered(site)} could not be checked.`);
+  if (hasPageWarning(warnings, "closed"))
+    breached.push("A page in a private tab was listed as harmful, and was closed.");
+  if (hasPageWarning(warnings, "failed")) failed.push("Some pages could not be checked, and opened without a warning.");
+  return { breached, failed };
 }
 
 async function showOnToolbar(warnings: Warning[]) {
@@ -42,15 +60,20 @@ function update(change: (warnings: Warning[]) => Warning[]): Promise<Warning[]> 
   });
 }
 
-export function addWarning(added: Warning) {
+export function addWarning(added: PasswordWarning) {
   return update((warnings) => {
-    const alike = warnings.filter(({ site, verdict }) => site === added.site && verdict === added.verdict);
+    const alike = aboutPasswords(warnings).filter(
+      ({ site, verdict }) => site === added.site && verdict === added.verdict,
+    );
     return added.verdict === "not-listed" || alike.length >= MOST_OF_A_KIND ? warnings : [...warnings, added];
   });
 }
 
+export const addPageWarning = (page: PageWarning["page"]) =>
+  update((warnings) => (hasPageWarning(warnings, page) ? warnings : [...warnings, { page }]));
+
 export const removeWarning = (ticket: string) =>
-  update((warnings) => warnings.filter((warning) => warning.ticket !== ticket));
+  update((warnings) => warnings.filter((warning) => !("ticket" in warning) || warning.ticket !== ticket));
 
 /** Gives the warnings, and counts them as read. */
 export const takeWarnings = () => update(() => []);

@@ -1,10 +1,9 @@
 // Runs the checks, and remembers the recent ones so that a warning can follow the person to the next page.
 // Nothing that a page can see, such as which tickets it is given and when, may depend on a verdict.
-import type { Client } from "unasked";
 import type { CornerRequest, Finding, Verdict } from "../messages.js";
-import { connect } from "../server.js";
 import type { Settings } from "../settings.js";
 import { addWarning, removeWarning } from "../warnings.js";
+import { clientFor } from "./client.js";
 
 const TIMEOUT_MS = 20_000;
 /** Long enough for a sign-in and its redirects, and shorter than the 30 s after which a browser stops an idle script. */
@@ -23,15 +22,10 @@ interface Check {
 }
 
 const recent = new Map<string, Check>();
-let current: { url: string; client: Client } | undefined;
 
 async function ask(password: string, { url, dataset }: Settings): Promise<Verdict> {
-  if (current?.url !== url) {
-    current?.client.close();
-    current = { url, client: connect(url, { worker: false }) };
-  }
   try {
-    const { breached } = await current.client.checkPassword(password, { dataset, timeoutMs: TIMEOUT_MS });
+    const { breached } = await clientFor(url).checkPassword(password, { dataset, timeoutMs: TIMEOUT_MS });
     return breached ? "breached" : "not-listed";
   } catch {
     return "failed";

@@ -1,4 +1,6 @@
 import type { CheckRequest, Request } from "../messages.js";
+import { answerWarning } from "../navigation/stops.js";
+import { watchNavigations } from "../navigation/watch.js";
 import { loadSettings } from "../settings.js";
 import { restoreToolbar } from "../warnings.js";
 import { carry, carryToNewPage, dismiss, redeem, startCheck, withdraw } from "./checks.js";
@@ -42,6 +44,9 @@ function answer(request: Request, sender: chrome.runtime.MessageSender): Promise
     case "verdict":
       // Not `sender.origin`, which is opaque inside a sandboxed frame.
       return sender.url?.startsWith(`${location.origin}/`) ? redeem(request.ticket) : Promise.resolve();
+    case "warning":
+    case "proceed":
+      return answerWarning(request, sender);
   }
 }
 
@@ -49,6 +54,8 @@ chrome.runtime.onMessage.addListener((request: Request, sender, reply) => {
   void answer(request, sender).then(reply);
   return true;
 });
+
+watchNavigations();
 
 chrome.runtime.onStartup.addListener(restoreToolbar);
 chrome.runtime.onInstalled.addListener(async ({ reason }) => {

@@ -1,8 +1,9 @@
 import type { DatasetInfo } from "unasked";
-import { accessTo, connect, isAccepted, listDatasets, ofKind } from "../server.js";
+import { accessTo, connect, isAccepted, listDatasets, ofKind, pageLists } from "../server.js";
 import { forgetSettings, loadSettings, type Settings, saveSettings } from "../settings.js";
 import { reasonOf } from "./failure.js";
 import { answerOnSubmit, type Message, required, say } from "./page.js";
+import { dropPageAccess, showPageLists } from "./page-list.js";
 
 const NO_SERVER: Message = ["plain", "No server is set, so nothing is checked and nothing is sent."];
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
@@ -63,7 +64,11 @@ async function save(settings: Settings, signal?: AbortSignal): Promise<Message> 
   const { url, dataset } = settings;
   const client = connect(url, { worker: false });
   if (dataset) await client.preload({ dataset, signal }).finally(client.close);
-  await saveSettings(settings);
+  // Another server learns nothing of the person's browsing until they pick one of its lists.
+  const before = await loadSettings();
+  const pageList = before?.url === url ? before.pageList : undefined;
+  await saveSettings({ url, dataset, pageList });
+  if (!pageList) await dropPageAccess();
   saved = settings;
   address.value = url;
   return describe(settings);
@@ -79,9 +84,18 @@ answerOnSubmit(required("form", HTMLFormElement), { busy: "Connecting…", faile
   const accepted = lists.filter(isAccepted);
   const list = accepted.find(({ name }) => name === saved?.dataset) ?? accepted[0];
   const refused = list ? undefined : lists[0];
-  if (refused && !ofKind(datasets, "table").some(isAccepted)) return ["warning", `Not saved. ${refusal(refused)}`];
+  const hasPageList = pageLists(datasets).some(isAccepted);
+  const hasTable = ofKind(datasets, "table").some(isAccepted);
+  if (refused && !hasTable && !hasPageList) return ["warning", `Not saved. ${refusal(refused)}`];
   const message = await save({ url, dataset: list?.name }, signal);
   showLists(lists);
+  await showPageLists(datasets);
+  if (!list && hasPageList) {
+    return [
+      "warning",
+      `Saved. Passwords are not checked. ${refused ? refusal(refused) : "This server has no password list."}`,
+    ];
+  }
   return refused ? ["warning", `Only keyword lookups will work. ${refusal(refused)}`] : message;
 });
 
@@ -98,7 +112,9 @@ listChoice.addEventListener("change", async () => {
 forget.addEventListener("click", async () => {
   await forgetSettings();
   saved = undefined;
+  await dropPageAccess();
   showLists([]);
+  await showPageLists([]);
   address.value = "";
   address.focus();
   say(output, NO_SERVER);
@@ -106,7 +122,9 @@ forget.addEventListener("click", async () => {
 
 /** The server may have removed or rebuilt the list since it was chosen. */
 async function review({ url, dataset }: Settings) {
-  const lists = ofKind(await listDatasets(connect(url)), "passwords");
+  const datasets = await listDatasets(connect(url));
+  await showPageLists(datasets);
+  const lists = ofKind(datasets, "passwords");
   showLists(lists);
   const list = lists.find(({ name }) => name === dataset);
   if (!dataset || (list && isAccepted(list))) return;
@@ -118,6 +136,8 @@ async function review({ url, dataset }: Settings) {
 if (saved) {
   address.value = saved.url;
   forget.hidden = false;
+  // Page checks can be turned off while the server is out of reach.
+  await showPageLists(undefined);
   await review(saved).catch((error) => say(output, ["warning", reasonOf(error)]));
 } else {
   say(output, NO_SERVER);

@@ -1,0 +1,32 @@
+import { loadSettings } from "../settings.js";
+import { addPageWarning } from "../warnings.js";
+import { CAN_HOLD } from "./access.js";
+import { forgetLoad, holdListedPages } from "./hold.js";
+import { reportLostChecks } from "./query.js";
+import { replaceListedPages } from "./replace.js";
+import { forgetTab, forgetTabs } from "./tabs.js";
+
+function onTabClosed(tabId: number) {
+  forgetLoad(tabId);
+  void forgetTab(tabId);
+}
+
+/** The browser defines these APIs only while their permissions are granted. Running this twice does no harm. */
+function listen() {
+  if (!chrome.webRequest || !(CAN_HOLD || chrome.webNavigation)) return;
+  if (CAN_HOLD) holdListedPages();
+  else replaceListedPages();
+  chrome.tabs.onRemoved.addListener(onTabClosed);
+}
+
+/** Must run as the background script starts, or the browser would not start it again for a navigation. */
+export function watchNavigations() {
+  listen();
+  chrome.permissions.onAdded.addListener(listen);
+  chrome.permissions.onRemoved.addListener(async () => {
+    // Without access the browser reports no navigation, so no check would be seen to fail.
+    if ((await loadSettings())?.pageList) await addPageWarning("failed");
+    else await forgetTabs();
+  });
+  void reportLostChecks();
+}
