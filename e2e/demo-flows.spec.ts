@@ -139,6 +139,9 @@ test.describe("on a phone", () => {
       ["Vault", "a made-up vault"],
       ["Account", "Alice’s stolen login"],
       ["Dictionary", "lattice"],
+      ["Dictionary", "frozen dessert"],
+      ["URL", "example.com/news"],
+      ["IP address", "1.1.1.1"],
     ]) {
       await tap(page.getByRole("tab", { name: tab }));
       await tap(page.getByRole("button", { name: example }));

@@ -14,7 +14,7 @@ let requests: Request[];
 let complaints: string[];
 
 test.beforeAll(async () => {
-  server = await startDemo([PASSWORDS, WORDS, CREDENTIALS, ...QUICK_ENGINES.map(elementsDataset)]);
+  server = await startDemo([PASSWORDS, WORDS, CREDENTIALS, ...[...QUICK_ENGINES, "download"].map(elementsDataset)]);
 });
 test.afterAll(() => server?.stop());
 
@@ -46,7 +46,7 @@ async function open(page: Page, id: string, url = server.url): Promise<Locator> 
 async function ask(panel: Locator, ...values: string[]) {
   const fields = panel.locator("form input");
   for (const [at, value] of values.entries()) await fields.nth(at).fill(value);
-  await fields.last().press("Enter");
+  await fields.nth(values.length - 1).press("Enter");
 }
 
 /** The picture holds a byte in each pixel's alpha. */
@@ -211,6 +211,14 @@ test("looks words up in WordNet", async ({ page }) => {
   await ask(panel, " Lattice");
   await expect(panel.getByRole("listitem")).toHaveText([/^an arrangement of points/, /^small opening/, /^framework/]);
   await expectAccessible(page, "#dictionary");
+  for (const [spelling, definition] of [
+    ["o’clock", "according to the clock"],
+    ["café", "a small restaurant"],
+    ["ice  cream", "frozen dessert"],
+  ] as const) {
+    await ask(panel, spelling);
+    await expect(panel.getByRole("listitem")).toContainText([definition]);
+  }
   await ask(panel, "latticez");
   await expect(verdict(panel)).toContainText("Not in the dictionary");
   await expect(panel.getByRole("listitem")).toHaveCount(0);
@@ -242,9 +250,13 @@ test("charts the same lookup on several engines, and goes on past those that fai
   for (const engine of QUICK_ENGINES) await expect(row(engine).getByRole("cell")).toHaveText([/\d.*B/, /\d m?s/]);
   await expect(row("simple")).toContainText("once");
   await expect(row("packed")).not.toContainText("once");
+  await expect(row("download").getByRole("cell")).toHaveText([/^No query \+ [\d.]+ KiB once$/, "–"]);
+  await expect(verdict(panel)).toContainText("gold: Au, atomic number 79Answered by download");
+  await expect(panel.locator(".trace")).toContainText("No query was sent");
+  expect(posts().filter((request) => request.url().includes("download"))).toEqual([]);
 
   await row("simple").getByRole("button").click();
-  await expect(verdict(panel)).toContainText("gold: Au, atomic number 79");
+  await expect(verdict(panel)).toContainText("gold: Au, atomic number 79Answered by simple");
   await expect(row("simple").getByRole("button")).toHaveAttribute("aria-pressed", "true");
   await expectAccessible(page, "#engines");
 });
@@ -253,7 +265,7 @@ test("works by keyboard, and fits a small phone", async ({ page }) => {
   await page.setViewportSize({ width: 320, height: 640 });
   await page.goto(server.url);
   await page.getByRole("tab", { name: "Password" }).focus();
-  for (const name of ["Dictionary", "Account", "Vault", "Password"]) {
+  for (const name of ["IP address", "URL", "Dictionary", "Account", "Vault", "Password"]) {
     await page.keyboard.press("ArrowLeft");
     await expect(page.getByRole("tab", { name, selected: true })).toBeFocused();
     await expect(page.getByRole("tabpanel")).toHaveAccessibleName(name);

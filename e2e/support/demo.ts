@@ -7,10 +7,13 @@ import type { Site } from "./site.js";
 const BUILT_DEMO = join(root, "web/demo/dist");
 const TYPES: Record<string, string> = { ".css": "text/css", ".svg": "image/svg+xml" };
 
+/** Builds all of the demo's datasets or `only` some, and gives their paths. */
+export const demoDatasets = (only?: string[]) =>
+  buildDemoDatasets({ binary, folder: join(root, "test-results/demo-data"), only });
+
 /** Serves the built demo as `npm start` does, with all of its datasets or `only` some. */
 export async function startDemo(only?: string[]): Promise<Server> {
-  const datasets = await buildDemoDatasets({ binary, folder: join(root, "test-results/demo-data"), only });
-  return startServer(datasets, ["--web", BUILT_DEMO]);
+  return startServer(await demoDatasets(only), ["--web", BUILT_DEMO]);
 }
 
 /** Puts the built demo on a site, where a test can watch and spoil its requests. */

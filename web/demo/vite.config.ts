@@ -31,6 +31,8 @@ const precompress: Plugin = {
     const compress = async (path: string) => {
       const bytes = await readFile(path);
       await writeFile(`${path}.gz`, await promisify(gzip)(bytes, { level: 9 }));
+      // Brotli is slow, and an embedded copy is fetched only if its WebAssembly file cannot be.
+      if (path.includes(".embedded-")) return;
       await writeFile(`${path}.br`, await promisify(brotliCompress)(bytes));
     };
     await Promise.all(Object.keys(bundle).map((file) => compress(join(dir, file))));
@@ -40,8 +42,16 @@ const precompress: Plugin = {
 export default defineConfig({
   base: "./",
   plugins: [contentSecurityPolicy, precompress],
-  // The policy allows no data: address, so nothing is inlined.
-  build: { assetsInlineLimit: 0, modulePreload: { polyfill: false }, reportCompressedSize: false },
+  build: {
+    // The policy allows no data: address, so nothing is inlined.
+    assetsInlineLimit: 0,
+    // The large chunks are the SDK's embedded copies of its WebAssembly, which load only on demand.
+    chunkSizeWarningLimit: 1500,
+    modulePreload: { polyfill: false },
+    reportCompressedSize: false,
+    // Compressing takes nearly all of the build's time, as expected.
+    rolldownOptions: { checks: { pluginTimings: false } },
+  },
   worker: { format: "es" },
   server: { proxy: { "/v1": "http://127.0.0.1:8080" } },
 });

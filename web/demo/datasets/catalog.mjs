@@ -3,6 +3,12 @@
 export const PASSWORDS = "passwords";
 export const WORDS = "words";
 export const CREDENTIALS = "credentials";
+export const MEANINGS = "meanings";
+export const BLOCKLIST = "blocklist";
+export const NETWORKS = "networks";
+
+/** The dataset of networks has only this many, the largest. */
+export const NETWORK_COUNT = 2000;
 
 export const ENGINES = [
   { name: "packed", trait: "The default. Needs no setup" },
@@ -15,6 +21,7 @@ export const ENGINES = [
   { name: "elgamal", trait: "An elliptic-curve baseline" },
   { name: "gentry-ramzan", trait: "Few bytes, much arithmetic" },
   { name: "damgard-jurik", trait: "A factoring baseline" },
+  { name: "download", trait: "Fetches the whole table", hasHint: true },
 ];
 
 /** @param {string} engine */

@@ -17,12 +17,21 @@ export interface Outcome {
 /** How a run ended. `stopped` means that the visitor cancelled it, or began another. */
 export type Run = { state: "answered"; lookups: Lookup[] } | { state: "failed" | "stopped" };
 
+interface RunOptions {
+  /** The panel stays busy afterwards, since the caller starts another run at once. */
+  moreFollow?: boolean;
+  /** What to tell the visitor if the SDK refuses the question. */
+  invalidInput?: string;
+}
+
 /** The address of the server, which also serves this page. `fetch` refuses one that holds a username or password. */
 export const serverUrl = new URL(".", location.origin + location.pathname);
 
 /** A panel where one lookup runs at a time: its result on one side, what the server saw on the other. */
 export class Bench {
   readonly client: Client;
+  /** The controls that began the last lookup. The focus goes back there when the busy box leaves. */
+  controls: HTMLElement;
   readonly #trace: Trace;
   readonly #result: HTMLElement;
   readonly #busy = new BusyBox(() => this.#cancel());
@@ -33,13 +42,17 @@ export class Bench {
     readonly panel: HTMLElement,
     options: Pick<ClientOptions, "allowEngines" | "fetch"> = {},
   ) {
+    this.controls = panel;
     this.#trace = new Trace(panel);
     this.#result = find(panel, ".result");
     this.client = createClient({ ...options, url: serverUrl, onLookup: (lookup) => this.#lookups.push(lookup) });
   }
 
-  /** With `moreFollow`, the panel stays busy afterwards, since the caller starts another run at once. */
-  async run(title: string, job: (options: CallOptions) => Promise<Outcome>, moreFollow = false): Promise<Run> {
+  async run(
+    title: string,
+    job: (options: CallOptions) => Promise<Outcome>,
+    { moreFollow, invalidInput }: RunOptions = {},
+  ): Promise<Run> {
     this.#running?.abort();
     this.#running = new AbortController();
     const { signal } = this.#running;
@@ -56,8 +69,11 @@ export class Bench {
       return { state: "answered", lookups };
     } catch (error) {
       if (signal.aborted) return { state: "stopped" };
-      if (!moreFollow) this.#show({ tone: "error", title: "Could not check", text: explainFailure(error) });
-      this.#trace.showEmpty("No complete exchange to show.");
+      if (!moreFollow)
+        this.#show({ tone: "error", title: "Could not check", text: explainFailure(error, invalidInput) });
+      // A call can fail after its query was answered, as one for a mistyped URL does. The server still saw that query.
+      if (lookups.length > 0) this.#trace.show(lookups, undefined);
+      else this.#trace.showEmpty("No complete exchange to show.");
       return { state: "failed" };
     } finally {
       if (!signal.aborted) this.#running = undefined;
@@ -80,7 +96,7 @@ export class Bench {
   #cancel() {
     this.clearResult();
     this.#show({ tone: "plain", title: "Cancelled", text: "The lookup was stopped, so there is no result." });
-    find(this.panel, "input").focus({ preventScroll: true });
+    find(this.controls, "input").focus({ preventScroll: true });
   }
 
   #show({ tone, title, text, details }: Outcome) {
@@ -95,6 +111,6 @@ export class Bench {
     const hadFocus = this.#result.contains(document.activeElement);
     this.#result.replaceChildren(box);
     this.panel.querySelector(".details")?.replaceChildren(details ?? "");
-    if (hadFocus) find(this.panel, "[type=submit], [type=file]").focus({ preventScroll: true });
+    if (hadFocus) find(this.controls, "[type=submit], [type=file]").focus({ preventScroll: true });
   }
 }

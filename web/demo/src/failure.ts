@@ -14,7 +14,6 @@ const EXPLANATIONS: Partial<Record<ErrorCode, string>> = {
   "dataset-not-found": "This server does not have the list that this lookup needs.",
   "dataset-ambiguous": NOT_SET_UP,
   "engine-not-allowed": NOT_SET_UP,
-  "invalid-input": "This cannot be looked up here.",
   "invalid-manifest": "The server’s reply made no sense. If your network has a sign-in page, sign in and try again.",
   "invalid-answer": "The answer arrived damaged, so it was not used.",
   unsupported: "The server is newer than this page. Reload it and try again.",
@@ -25,8 +24,9 @@ const EXPLANATIONS: Partial<Record<ErrorCode, string>> = {
 };
 
 /** Why a lookup failed, in a visitor's words. */
-export function explainFailure(error: unknown): string {
+export function explainFailure(error: unknown, invalidInput = "This cannot be looked up here."): string {
   if (!(error instanceof UnaskedError)) return IN_THIS_PAGE;
+  if (error.code === "invalid-input") return invalidInput;
   if (error.code !== "rate-limited") return EXPLANATIONS[error.code] ?? IN_THIS_PAGE;
   const when = error.retryAfterMs === undefined ? "later" : `in ${formatWait(error.retryAfterMs)}`;
   return `The server limits how often you may ask. Try again ${when}.`;

@@ -2,14 +2,15 @@ import type { Bench } from "./bench.js";
 import { find } from "./dom.js";
 
 /**
- * Calls `ask` with the values of the panel's fields when its form is submitted, or one of its
+ * Calls `ask` with the values of a form's fields when it is submitted, or one of its
  * examples is chosen. Never on a keystroke, whose timing the server would see.
  */
-export function onSubmit(bench: Bench, ask: (...values: string[]) => void) {
-  const form = find<HTMLFormElement>(bench.panel, "form");
+export function onSubmit(bench: Bench, ask: (...values: string[]) => void, selector = "form") {
+  const form = find<HTMLFormElement>(bench.panel, selector);
   const inputs = [...form.querySelectorAll("input")];
   form.addEventListener("submit", (event) => {
     event.preventDefault();
+    bench.controls = form;
     ask(...inputs.map((input) => input.value));
     bench.scrollToResult();
   });
@@ -27,8 +28,8 @@ export function onSubmit(bench: Bench, ask: (...values: string[]) => void) {
 }
 
 /** Runs `preload` when a field first gets the focus. If it fails, the lookup tries again and reports it. */
-export function onFirstFocus(bench: Bench, preload: () => Promise<void>) {
-  find(bench.panel, "input").addEventListener("focus", () => preload().catch(() => {}), { once: true });
+export function onFirstFocus(bench: Bench, preload: () => Promise<void>, selector = "form") {
+  find(bench.panel, `${selector} input`).addEventListener("focus", () => preload().catch(() => {}), { once: true });
 }
 
 export function addRevealButtons() {

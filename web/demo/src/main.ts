@@ -1,9 +1,11 @@
 import { find } from "./dom.js";
 import { addRevealButtons } from "./forms.js";
 import { mountAccount } from "./panels/account.js";
+import { mountAddress } from "./panels/address.js";
 import { mountDictionary } from "./panels/dictionary.js";
 import { mountEngines } from "./panels/engines.js";
 import { mountPassword } from "./panels/password.js";
+import { mountUrl } from "./panels/url.js";
 import { mountVault } from "./panels/vault.js";
 import { mountTabs } from "./tabs.js";
 
@@ -13,4 +15,6 @@ mountPassword(find(document, "#password"));
 mountVault(find(document, "#vault"), () => showTab("vault"));
 mountAccount(find(document, "#account"));
 mountDictionary(find(document, "#dictionary"));
+mountUrl(find(document, "#url"));
+mountAddress(find(document, "#address"));
 mountEngines(find(document, "#engines"));

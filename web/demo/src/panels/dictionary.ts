@@ -1,9 +1,13 @@
-import { WORDS } from "../../datasets/catalog.mjs";
+import { MEANINGS, WORDS } from "../../datasets/catalog.mjs";
 import { Bench, type Outcome } from "../bench.js";
 import { element } from "../dom.js";
 import { formatCount } from "../format.js";
 import { onFirstFocus, onSubmit } from "../forms.js";
-import { compareKey } from "../trace/comparison.js";
+import { compareKey, compareSearch } from "../trace/comparison.js";
+import { describeSearch, type Meaning } from "./search-results.js";
+
+const SEARCH_FORM = "#search";
+const INVALID_SEARCH = "A search needs from one to eight words.";
 
 function describe(word: string, definitions: string | undefined): Outcome {
   if (definitions === undefined) {
@@ -19,6 +23,7 @@ function describe(word: string, definitions: string | undefined): Outcome {
   };
 }
 
+/** The visitor chooses between a lookup and a search. A search that followed a miss would show the server the miss. */
 export function mountDictionary(panel: HTMLElement) {
   const bench = new Bench(panel);
   const words = bench.client.dataset(WORDS);
@@ -29,4 +34,17 @@ export function mountDictionary(panel: HTMLElement) {
       comparison: await compareKey(word),
     })),
   );
+
+  const meanings = bench.client.dataset(MEANINGS);
+  const search = (text: string) =>
+    bench.run(
+      "Searching…",
+      async (options) => ({
+        ...describeSearch(text, await meanings.search<Meaning>(text, options)),
+        comparison: compareSearch(),
+      }),
+      { invalidInput: INVALID_SEARCH },
+    );
+  onFirstFocus(bench, () => meanings.preload(), SEARCH_FORM);
+  onSubmit(bench, search, SEARCH_FORM);
 }

@@ -56,6 +56,11 @@ export class EngineRow {
     const ms = total(run.lookups, (lookup) => lookup.totalMs);
     const setupBytes = knownSetupBytes || total(run.lookups, (lookup) => lookup.setupBytes);
     const setup = setupBytes > 0 ? element("small", {}, `+ ${formatBytes(setupBytes)} once`) : "";
+    if (run.lookups.length === 0) {
+      // The `download` engine reads its own copy of the table, so there is no exchange to measure.
+      this.#traffic.replaceChildren("No query ", setup);
+      return;
+    }
     this.#traffic.replaceChildren(`${formatBytes(bytes)} `, setup, bar(bytes, BYTES_SCALE));
     this.#time.replaceChildren(formatTime(ms), bar(ms, TIME_SCALE));
   }

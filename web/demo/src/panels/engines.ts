@@ -28,7 +28,7 @@ export function mountEngines(panel: HTMLElement) {
     }
     for (const other of rows) other.select(other === row);
     const showRun = row.showRunning();
-    const result = await bench.run(`Asking with ${row.engine}…`, ask, moreFollow);
+    const result = await bench.run(`Asking with ${row.engine}…`, ask, { moreFollow });
     showRun(result, setupCosts.of(dataset));
     return result.state;
   }

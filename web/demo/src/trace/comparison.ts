@@ -41,3 +41,21 @@ export const compareKey = async (key: string): Promise<Comparison> => ({
   revealed: await describePrefix(key),
   consequence: "The start of its hash. In a table of this size, that usually singles it out.",
 });
+
+export const compareSearch = (): Comparison => ({
+  hidden: "Every search makes two requests of this total size, whatever its words and whatever it finds.",
+  revealed: `${PREFIX_BITS} bits a word`,
+  consequence: "The start of each word’s hash. In a dictionary, that usually singles it out.",
+});
+
+export const compareUrl = (): Comparison => ({
+  hidden: "Every URL gives a query of this size, however long it is, and listed or not.",
+  revealed: "32 bits a hash",
+  consequence: "The start of the hashes of its site and path, as in Safe Browsing. Enough to confirm a guess.",
+});
+
+export const compareAddress = (): Comparison => ({
+  hidden: "Every address gives a query of this size, IPv4 or IPv6, in a range or not.",
+  revealed: "24 to 48 bits",
+  consequence: "The start of the address. That is nearly always enough to name its network.",
+});

@@ -45,7 +45,7 @@ export class Trace {
   show(lookups: Lookup[], comparison: Comparison | undefined) {
     const last = lookups.at(-1);
     if (!last) {
-      this.showEmpty("Nothing was sent.");
+      this.showEmpty("No query was sent.");
       return;
     }
     this.#root.classList.remove("empty");
@@ -96,7 +96,7 @@ function describeExtras(lookups: Lookup[]): string {
   return [
     lookups.length > 1 && `Summed over ${formatCount(lookups.length, "request")}.`,
     blinded > 0 && `Before it, a blinded exchange of ${formatBytes(blinded)}.`,
-    setup > 0 && `Once, ${formatBytes(setup)} of hint or keys.`,
+    setup > 0 && `Once, ${formatBytes(setup)} of hint, directory or keys.`,
   ]
     .filter(Boolean)
     .join(" ");
