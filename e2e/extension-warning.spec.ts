@@ -2,7 +2,7 @@
 import { expect, type Page, test } from "@playwright/test";
 import { expectAccessible } from "./support/accessibility.js";
 import { once, passwordList } from "./support/data.js";
-import { buildSet, expectQueries, Install, startWeb, type Web } from "./support/extension.js";
+import { buildSet, expectQueries, INSTALL_WORKER, Install, startWeb, type Web } from "./support/extension.js";
 import { click } from "./support/person.js";
 import { type Server, startServer } from "./support/server.js";
 
@@ -219,6 +219,16 @@ test.describe("with a list", () => {
   test("warns of a listed page that has already sent the tab on", async () => {
     await followSlowly(`${bad}?leave=${web.url}/end`, "/end");
     await expectQueries(web, 2);
+  });
+
+  test("warns of a page that its site's service worker supplies", async () => {
+    await open(`${web.otherUrl}/good`);
+    await expectPage("/good");
+    await page.evaluate(INSTALL_WORKER);
+    await open(`${web.otherUrl}/bad/offline/`);
+    await expectWarning();
+    await expectQueries(web, 2);
+    expect(web.served).toEqual(["GET /good"]);
   });
 
   test("a site can neither open the warning nor use a ticket", async () => {

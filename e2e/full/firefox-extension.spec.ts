@@ -1,10 +1,11 @@
 // Playwright cannot install an add-on in Firefox, so this one file drives it with Puppeteer.
 import { createRequire } from "node:module";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "@playwright/test";
 import { findFirefox } from "../../scripts/paths.js";
 import { once, passwordList } from "../support/data.js";
-import { buildSet, expectQueries, startWeb, type Web } from "../support/extension.js";
+import { buildSet, expectQueries, INSTALL_WORKER, startWeb, type Web } from "../support/extension.js";
 import { PRESS_MS } from "../support/person.js";
 import { root, type Server, startServer } from "../support/server.js";
 import { BREACHED, button, FLOWS, type Person, UNLISTED } from "../support/sign-in-flows.js";
@@ -184,6 +185,8 @@ test("two installs send the same headers, and none sends any without access to t
 });
 
 test.describe("warnings about pages", () => {
+  /** Firefox stops an idle background script after this long. Its default is 30 seconds. */
+  const IDLE_MS = 8000;
   let lists: Server;
   let web: Web;
   let guarded: typeof firefox;
@@ -192,7 +195,7 @@ test.describe("warnings about pages", () => {
     const harmful = await buildSet("harmful", ["localhost/bad/"], "--keys", "url");
     lists = await startServer([await once(passwordList([BREACHED, "purple"])), harmful]);
     web = await startWeb(lists.url);
-    guarded = await install({}, web.url);
+    guarded = await install({ "extensions.background.idle.timeout": IDLE_MS }, web.url);
     const { options } = guarded;
     await options.evaluate("document.querySelector('#page-list').value = 'harmful'");
     await options.bringToFront();
@@ -270,9 +273,25 @@ test.describe("warnings about pages", () => {
     await expect.poll(heading).toBe("/bad/page");
     release();
     await warned();
+    expect(await page.evaluate("document.body.innerText")).toContain("The answer came too late");
     await press("#back");
     await expect.poll(heading).toBe("/start");
     await expectQueries(web, 1);
+    await page.close();
+  });
+
+  test("holds a page that its site's service worker supplies", async () => {
+    const { page: first } = await guarded.open(`${web.otherUrl}/good`);
+    await first.evaluate(INSTALL_WORKER);
+    await first.close();
+    const { page, warned, press } = await startAt(`${web.otherUrl}/bad/offline/`);
+    const release = web.holdAnswers();
+    await press("a");
+    await expectQueries(web, 1);
+    release();
+    await warned();
+    expect(web.served).toEqual([]);
+    expect(web.ran).toEqual([]);
     await page.close();
   });
 
@@ -283,5 +302,26 @@ test.describe("warnings about pages", () => {
     await expect.poll(heading).toBe("/next");
     await expect.poll(guarded.badge).toBe("?");
     await page.close();
+  });
+
+  // Last, because reloading the extension closes its settings page.
+  test("holds a page after an idle time, both in the run that got the permissions and in a later one", async () => {
+    for (const isLater of [false, true]) {
+      if (isLater) {
+        // Firefox would quit with its last tab.
+        await guarded.open(`${web.url}/spare`);
+        await guarded.options.evaluate("setTimeout(() => chrome.runtime.reload())");
+        await sleep(IDLE_MS / 2);
+      }
+      const { page, warned, press } = await startAt(`${web.otherUrl}/bad/page`);
+      await sleep(IDLE_MS * 1.5);
+      await press("a");
+      await warned();
+      await expectQueries(web, 1);
+      expect(web.ran).toEqual([]);
+      const wasStopped = web.asked.some((line) => line.startsWith("GET /v1/datasets/harmful "));
+      expect(wasStopped).toBe(isLater);
+      await page.close();
+    }
   });
 });

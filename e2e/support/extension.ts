@@ -141,6 +141,15 @@ export interface Web {
   stop(): void;
 }
 
+const SITE_WORKER = `onfetch = (event) => event.request.mode === "navigate" && event.respondWith(new Response(
+  "<h1>Offline</h1><script>navigator.sendBeacon('/ran?path=offline')</script>",
+  { headers: { "Content-Type": "text/html" } },
+))`;
+
+/** Run in a page, it makes a service worker answer for its site's `/bad/offline/`. */
+export const INSTALL_WORKER = `navigator.serviceWorker.register("/worker.js", { scope: "/bad/offline/" })
+  .then(async (site) => { while (site.active?.state !== "activated") await new Promise((go) => setTimeout(go, 50)); })`;
+
 /** Every path is a page. `?to=URL` redirects, `?link=URL` has a link and a form, and `?leave=URL` leaves by script. */
 export async function startWeb(upstream: string): Promise<Web> {
   let gate = Promise.resolve();
@@ -158,6 +167,9 @@ export async function startWeb(upstream: string): Promise<Web> {
         .on("error", () => outgoing.destroy())
         .end(body);
       return;
+    }
+    if (pathname === "/worker.js") {
+      return void outgoing.writeHead(200, { "Content-Type": "text/javascript" }).end(SITE_WORKER);
     }
     if (pathname === "/ran") web.ran.push(searchParams.get("path") ?? "");
     if (pathname === "/ran" || pathname === "/favicon.ico") return void outgoing.writeHead(204).end();

@@ -34,6 +34,7 @@ export interface WarningRequest {
 export interface ListedPage {
   url: string;
   list: string;
+  isLate?: boolean;
 }
 
 /** To a tab's top frame, which shows a notice when the field of its check is gone or has no room beside it. */

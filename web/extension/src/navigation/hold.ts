@@ -3,7 +3,7 @@
 // queries are the same after a hit as after a miss.
 import { TOP_LEVEL } from "./access.js";
 import { warn } from "./stops.js";
-import type { Stop } from "./tabs.js";
+import { type Stop, withTab } from "./tabs.js";
 import { visit } from "./visits.js";
 
 /** After this a page is shown unanswered, so that a silent server cannot stop all browsing. */
@@ -46,6 +46,11 @@ function loadOf({ tabId, requestId }: { tabId: number; requestId: string }): Loa
 async function warnAtEnd(tabId: number, load: Load, stop: Stop) {
   load.isListed = true;
   await Promise.race([load.ended, delay(REDIRECTS_MS)]);
+  if (load.isShown) {
+    await withTab(tabId, ({ stops }) => {
+      for (const each of stops) each.isLate ||= each.ticket === stop.ticket;
+    });
+  }
   const isLatest = loads.get(tabId) === load;
   if (isLatest || load.isShown) await warn(tabId, stop, { loadReplace: isLatest && load.isShown });
 }

@@ -44,6 +44,6 @@ export async function answerWarning(
   return withTab(sender.id, (tab) => {
     const stop = tab.stops.find((each) => each.ticket === ticket);
     tab.shown = stop && { ticket, approved: kind === "proceed" };
-    return stop && { url: stop.url, list: stop.list };
+    return stop && { url: stop.url, list: stop.list, isLate: stop.isLate };
   });
 }

@@ -10,6 +10,8 @@ export interface Stop {
   navigation: number;
   /** The tab's trail when that navigation began, which is where Back can lead. */
   behind: string[];
+  /** Whether the page was shown because its answer took too long to wait for. */
+  isLate?: boolean;
 }
 
 export interface Tab {

@@ -20,7 +20,8 @@ function show(page: ListedPage | undefined) {
   part("list").textContent = page.list;
   part("host").textContent = url.hostname;
   part("url").textContent = url.href.length > LONGEST_SHOWN ? `${url.href.slice(0, LONGEST_SHOWN)}…` : url.href;
-  part("replaced").hidden = CAN_HOLD;
+  part("ran").hidden = CAN_HOLD && !page.isLate;
+  part(CAN_HOLD ? "late" : "replaced").hidden = false;
 }
 
 required("#back", HTMLButtonElement).addEventListener("click", async () => {
