@@ -126,7 +126,7 @@ test("offers only what it can use, and says when its list has gone", async () =>
   await expect(options.getByRole("status")).toHaveText(
     /^Passwords are not being checked.*no longer has the list “list”/,
   );
-  await expect(options.locator("option:checked")).toHaveText("list (no longer on the server)");
+  await expect(options.locator("#dataset option:checked")).toHaveText("list (no longer on the server)");
   await expectAccessible(options);
   await options.getByLabel("Password list").selectOption("newer");
   await expect(options.getByRole("status")).toHaveText("Saved. Passwords are checked against “newer”.");
