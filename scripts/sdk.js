@@ -26,7 +26,7 @@ async function bundle(name, external, source = name) {
       minify: true,
       sourcemap: true,
       // There must be one error class, for `instanceof`.
-      paths: { "./errors.js": "./index.js" },
+      paths: (id) => (id.endsWith("/errors.js") ? "./index.js" : id),
     },
   });
 }
@@ -48,7 +48,7 @@ export async function packageSdk() {
   // Two self-contained files, so that a cold page waits for no chain of imports.
   await bundle("index", /\.embedded\.js$/);
   await bundle("worker", /^$/, "compute/worker");
-  for (const name of ["element", "hibp", "zxcvbn", "testing"]) await bundle(name, /^\.\/(index|errors)\.js$|^@/);
+  for (const name of ["element", "hibp", "zxcvbn", "testing"]) await bundle(name, /^\.+\/(index|errors)\.js$|^@/);
   embed("worker", readFileSync(join(dist, "worker.js"), "utf8").replace(/\/\/# source.*/, ""));
   for (const name of wasmModules) {
     const file = join(wasmFolder, `${name}.wasm`);

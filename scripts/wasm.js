@@ -73,10 +73,11 @@ export async function compileWasm(name, file, { simd = true } = {}) {
  */
 function writeGlue(name, modules) {
   const read = (/** @type {string} */ file) => readFileSync(join(boundFolder, file), "utf8");
-  const imports = modules.flatMap((module) =>
-    WebAssembly.Module.imports(new WebAssembly.Module(readFileSync(join(wasmFolder, `${module}.wasm`)))),
-  );
-  const widest = modules.find((module) => imports.every(({ name }) => read(`${module}/glue.js`).includes(name)));
+  // An import is compared with its body, since wasm-bindgen names some only by their number.
+  const importsOf = (/** @type {string} */ module) =>
+    read(`${module}/glue.js`).match(/^( +)__wb\w+: function\b[\s\S]*?^\1}.*,$/gm) ?? ["none was found"];
+  const imports = modules.flatMap(importsOf);
+  const widest = modules.find((module) => imports.every((code) => read(`${module}/glue.js`).includes(code)));
   if (!widest) throw new Error(`none of ${modules.join(", ")} has glue that serves all of them`);
   // Less the lines that look for the page's current script.
   const glue = read(`${widest}/glue.js`).replace(/if \(typeof document [^}]+}/, "");

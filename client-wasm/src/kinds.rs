@@ -25,7 +25,7 @@ extern "C" {
     #[wasm_bindgen(js_name = Object)]
     fn searched() -> Searched;
     #[wasm_bindgen(method, setter)]
-    fn set_results(this: &Searched, results: Vec<String>);
+    fn set_lines(this: &Searched, lines: &str);
     #[wasm_bindgen(method, setter)]
     fn set_complete(this: &Searched, complete: bool);
 }
@@ -54,9 +54,11 @@ pub fn question(sort: &str, texts: &[String], pad_to: u32) -> Result<Box<dyn Any
     })
 }
 
+/// The results go as lines. A list of strings would need a conversion that the smaller files lack,
+/// and wasm-bindgen numbers those, so one piece of glue could no longer serve them all.
 fn from_matches(Matches { results, complete, .. }: Matches) -> JsValue {
     let searched = searched();
-    searched.set_results(results);
+    searched.set_lines(&results.join("\n"));
     searched.set_complete(complete);
     searched.into()
 }

@@ -2,10 +2,11 @@
 // descriptors that a hostile server has chosen. Valgrind counts the native instructions for the same descriptors.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { blake3 } from "@noble/hashes/blake3.js";
 import binaryen from "binaryen";
 import { afterEach, expect, test, vi } from "vitest";
 import engine from "../../web/sdk/src/wasm/engine.js";
-import { root } from "../support/server.js";
+import { buildDataset, root } from "../support/server.js";
 import descriptors from "./hostile-descriptors.json" with { type: "json" };
 
 const KEY_SETS = [
@@ -90,4 +91,49 @@ test("the default module's branches depend on neither the keys nor how many are 
     return trace();
   });
   expect(await hashing[0]).not.toEqual(await hashing[1]);
+});
+
+/** A well-framed answer of zeros, which decrypts to noise. */
+function zerosFor(request: Uint8Array, length: number): Uint8Array {
+  const reply = new Uint8Array(length);
+  reply.set([1, 2, ...request.subarray(2, 4)]);
+  const covered = Buffer.concat([blake3(request).subarray(0, 16), reply.subarray(0, -16)]);
+  reply.set(blake3(covered).subarray(0, 16), length - 16);
+  return reply;
+}
+
+test("the branches of a URL check, and of both stages of a search, depend on neither the question nor the rows", async () => {
+  const module = traced("kinds");
+  const hasher = await instantiate(module);
+  vi.spyOn(crypto, "getRandomValues").mockImplementation((out) => (out as Uint8Array).fill(7) as typeof out);
+  const lines = Array.from({ length: 700 }, (_, at) => `a.example/w${at % 3}/w${at % 50}/w${at}`).join("\n");
+  // The URLs have one length, since an item holds its URL.
+  const urls = ["a.example/w1/w1/w1", "a.b.c.d.e.f.test/x", "192.0.2.1/1/2/3?45"];
+  const searches = ["w1", "absent", "a example w1 w2 w3 w4 w5 w"];
+  const cases = [
+    { kind: "set", sort: "members", texts: urls, flags: ["--keys=url"], queries: 1 },
+    { kind: "search", sort: "searches", texts: searches, flags: ["--no-header"], queries: 2 },
+    { kind: "search", sort: "searches", texts: searches, flags: ["--no-header", "--engine=download"], queries: 0 },
+  ] as const;
+  for (const { kind, sort, texts, flags, queries } of cases) {
+    const folder = await buildDataset({
+      kind,
+      name: "data",
+      input: { file: "in.txt", contents: lines },
+      flags: [...flags],
+    });
+    const { descriptor, hint } = JSON.parse(readFileSync(join(folder, "manifest.json"), "utf8"));
+    const traces: { branches: number; path: number }[] = [];
+    for (const text of texts) {
+      const { exports, trace } = await instantiate(module);
+      const client = new exports.Client("", Buffer.from(descriptor, "hex"), NONE, [], NONE, 0, 0);
+      client.setHint(readFileSync(join(folder, "segments", hint.blake3)));
+      const lookup = client.ask(sort, hasher.exports.hash(sort, ["", text], 1), () => {});
+      let sent = 0;
+      for (; lookup.next(); sent++) lookup.receive(zerosFor(lookup.body(), lookup.replyBytes));
+      expect(sent).toBe(queries);
+      traces.push(trace());
+    }
+    expect(traces, flags.join(" ")).toEqual(traces.map(() => traces[0]));
+  }
 });

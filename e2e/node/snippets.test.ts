@@ -5,7 +5,16 @@ import { join } from "node:path";
 import { transformSync } from "rolldown/utils";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { binary, root, type Server, startListening, startServer } from "../support/server.js";
-import { aim, exampleDatasets, exampleFolder, PAGES, type Snippet, snippetsOf } from "../support/snippets.js";
+import {
+  aim,
+  exampleDatasets,
+  exampleFolder,
+  JOB_PAGES,
+  jobDatasets,
+  PAGES,
+  type Snippet,
+  snippetsOf,
+} from "../support/snippets.js";
 
 const SHELL = readFileSync(join(root, "e2e/support/snippet-shell.sh"), "utf8");
 const NOT_CODE = ["text", "json", "jsonl", "csv", "http", "toml", "yaml", "ini", "css", "nginx", "mermaid"];
@@ -31,16 +40,19 @@ const COMMANDS: Record<string, (code: string, folder: string) => string[]> = {
 };
 
 let server: Server;
+let jobs: Server;
 let proxy: Server;
 beforeAll(async () => {
   server = await startServer(await exampleDatasets());
+  jobs = await startServer(await jobDatasets());
   proxy = await startListening(["proxy", "--url", server.url]);
 });
-afterAll(() => Promise.all([server?.stop(), proxy?.stop()]));
+afterAll(() => Promise.all([server?.stop(), jobs?.stop(), proxy?.stop()]));
 
 /** Gives what a snippet printed, if it failed. */
 function failureOf(snippet: Snippet, cwd: string): Promise<string | undefined> {
-  const [program = "", ...args] = COMMANDS[snippet.language]?.(aim(snippet, server.url, proxy.url), cwd) ?? [];
+  const { url } = JOB_PAGES.some((page) => snippet.place.startsWith(page)) ? jobs : server;
+  const [program = "", ...args] = COMMANDS[snippet.language]?.(aim(snippet, url, proxy.url), cwd) ?? [];
   const options = { cwd, env: { ...process.env, UNASKED: binary }, timeout: 60_000, maxBuffer: 1 << 26 };
   return new Promise((resolve) => {
     const child = execFile(program, args, options, (error, stdout, stderr) =>

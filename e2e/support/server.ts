@@ -23,7 +23,7 @@ export async function unasked(...args: string[]): Promise<string> {
 }
 
 export interface DatasetSpec {
-  kind: "passwords" | "table" | "files" | "array" | "credentials";
+  kind: "passwords" | "table" | "files" | "array" | "credentials" | "set" | "ranges" | "search";
   name: string;
   /** An existing file or folder, or the contents of a file to write. */
   input: { path: string } | { file: string; contents: string | Uint8Array };

@@ -30,7 +30,7 @@ unasked() {
     # Benchmarks stay out of the tests, so only the flags are read.
     bench) "$UNASKED" "$@" --help >/dev/null ;;
     # 1 means "breached" or "not found".
-    check | get | audit) "$UNASKED" "$@" || (($? == 1)) ;;
+    check | get | has | search | audit) "$UNASKED" "$@" || (($? == 1)) ;;
     *) "$UNASKED" "$@" ;;
   esac
 }

@@ -2,7 +2,7 @@
 import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { COMMON, CREDENTIALS, countedPasswords, credentials, hashLines, once, table } from "./data.js";
-import { root, scratchFolder } from "./server.js";
+import { type DatasetSpec, root, scratchFolder } from "./server.js";
 
 export interface Snippet {
   language: string;
@@ -51,11 +51,32 @@ export function exampleDatasets(): Promise<string[]> {
   return Promise.all(specs.map(once));
 }
 
+const JOB_FILES = {
+  "blocklist.txt": "# Made up\nbad.example\nfiles.example/kits/\n",
+  "networks.csv": "192.0.2.0,192.0.2.255,64496,Example Net\n2001:db8::,2001:db8::ffff,64497,Example Six\n",
+  "codes.csv": "code,title\nS72,Fracture of femur\nS52,Fracture of forearm\n",
+  "users.txt": "+44 7700 900123\n+44 7700 900124\n",
+};
+/** These pages have a server of their own, since beside ranges a `get` would have to name its dataset. */
+export const JOB_PAGES = ["blocklists", "ranges", "search", "contacts"].map((name) => `docs/${name}.md`);
+
+export function jobDatasets(): Promise<string[]> {
+  const build = (kind: DatasetSpec["kind"], name: string, file: keyof typeof JOB_FILES, ...flags: string[]) =>
+    once({ kind, name, input: { file, contents: JOB_FILES[file] }, flags });
+  return Promise.all([
+    build("set", "phishing", "blocklist.txt", "--keys=url"),
+    build("ranges", "asn", "networks.csv", "--columns=start,end,asn,name"),
+    build("search", "codes", "codes.csv"),
+    build("set", "users", "users.txt", "--keys=phone", "--protect"),
+  ]);
+}
+
 /** A folder with the files that the docs speak of. */
 export async function exampleFolder(): Promise<string> {
   const folder = scratchFolder();
   mkdirSync(join(folder, "documents"));
   const files = {
+    ...JOB_FILES,
     "passwords.txt": `${COMMON.join("\n")}\n`,
     "hashes.txt": hashLines(COUNTS),
     "words.csv": `${["word,definition", ...WORDS].join("\n")}\n`,

@@ -158,13 +158,17 @@ fn print_table(
         let times = [server_ms, client_ms, build_ms].map(millis);
         [&[plan.engine.into(), plan.layout.clone()][..], &sizes, &times].concat()
     };
+    // Where that engine has no row, this one still shows what it would be up against.
+    let download = plans.iter().all(|plan| plan.cost.sizes.query > 0).then(|| {
+        ["download all", "", "0 B", "0 B", &bytes(adviser.everything)].map(String::from).to_vec()
+    });
     let unit = match adviser.batch_keys() {
         1 => "one lookup".into(),
         keys => format!("a batch of {keys}"),
     };
     writeln!(out, "The cost of {unit} in {}:\n", counted(records, "record"))?;
     let headings = HEADINGS.map(String::from).to_vec();
-    for cells in [headings].into_iter().chain(plans.iter().map(row)) {
+    for cells in [headings].into_iter().chain(plans.iter().map(row)).chain(download) {
         let figures: String = cells[2..].iter().map(|cell| format!("{cell:>10}")).collect();
         writeln!(out, "{:<15}{:<8}{figures}", cells[0], cells[1])?;
     }

@@ -13,21 +13,21 @@ use crate::kinds::passwords::ListFlags;
 use crate::kinds::table::ColumnFlags;
 
 #[derive(Parser)]
-struct Flags {
+pub(super) struct Flags {
     #[command(flatten)]
     passwords: ListFlags,
     #[command(flatten)]
-    table: ColumnFlags,
+    pub table: ColumnFlags,
     #[command(flatten)]
     credentials: PairFlags,
     #[command(flatten)]
-    dialect: DialectFlags,
+    pub dialect: DialectFlags,
     #[command(flatten)]
     text: TextFlags,
 }
 
 /// Reads all but the first byte as a file. That byte chooses the flags.
-fn import(data: &[u8], read: impl Fn(&Inputs, &Flags, &mut Summary)) {
+pub(super) fn import(data: &[u8], read: impl Fn(&Inputs, &Flags, &mut Summary)) {
     static FLAGS: LazyLock<[Flags; 12]> = LazyLock::new(|| {
         [
             "",

@@ -3,17 +3,18 @@
 //! `fuzz/` runs them under libFuzzer. The tests run them on seeds, and on what that has found.
 
 mod files;
+mod kinds;
 mod wire;
 
 use std::path::{Path, PathBuf};
 
 pub use files::{credentials, dataset, passwords, table, vault};
+pub use kinds::{blocks, keys, lists};
 pub use wire::{answer, descriptor, request, rows};
 
 fn fixtures() -> Vec<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
-    let formats = (1..).map(|format| listed(&folder.join(format!("format-{format}"))));
-    formats.take_while(|datasets| !datasets.is_empty()).flatten().collect()
+    ["format-1", "format-2", "kinds-1"].iter().flat_map(|name| listed(&folder.join(name))).collect()
 }
 
 fn listed(folder: &Path) -> Vec<PathBuf> {
@@ -45,6 +46,22 @@ mod tests {
             }
             "dataset" => datasets.flat_map(|at| fs::read(at.join("manifest.json"))).collect(),
             "passwords" => samples("passwords").map(flagged).collect(),
+            "lists" => samples("sets")
+                .chain(samples("ranges"))
+                .chain(samples("tables"))
+                .map(flagged)
+                .collect(),
+            "keys" => [
+                "https://bücher.example:80/a/../%2541?b#c",
+                "GB020 7946 0958",
+                "[::ffff:192.0.2.1]",
+                "0x7f.1",
+            ]
+            .map(Vec::from)
+            .into(),
+            "blocks" => {
+                (0..9).map(|choice| vec![choice, 0, 0xe0, b'r', 2, 9, 0xd0, 0, 0, 0x81]).collect()
+            }
             "table" => samples("tables").map(flagged).collect(),
             "credentials" => samples("vaults").chain(samples("credentials")).map(flagged).collect(),
             _ => samples("vaults").collect(),
@@ -55,11 +72,14 @@ mod tests {
     #[test]
     fn seeds_and_past_findings_cause_no_panic() {
         type Target = (&'static str, fn(&[u8]));
-        let targets: [Target; 9] = [
+        let targets: [Target; 12] = [
             ("answer", answer),
+            ("blocks", blocks),
             ("credentials", credentials),
             ("dataset", dataset),
             ("descriptor", descriptor),
+            ("keys", keys),
+            ("lists", lists),
             ("passwords", passwords),
             ("request", request),
             ("rows", rows),

@@ -9,7 +9,8 @@ use unasked_core::engine::registry::ENGINES;
 use unasked_core::engine::{Job, Keys, MemorySink, Segment, SegmentSink};
 use unasked_core::layout::{self, KeyHash};
 use unasked_core::protocol::{
-    Client, ClientOptions, Content, Descriptor, Lookup, Route, Service, Statement,
+    Client, ClientOptions, Content, Descriptor, KeyReader, Lookup, Question, Route, Service,
+    Statement,
 };
 
 use crate::dataset::Dataset;
@@ -73,8 +74,18 @@ fn is_cheap_engine(descriptor: &Descriptor) -> bool {
     *ALL || descriptor.allowed_engine(&[]).is_ok()
 }
 
-fn ask(client: &Client) -> Option<Lookup<()>> {
+pub(super) fn ask(client: &Client) -> Option<Lookup<()>> {
+    let reader = &KeyReader::default();
     match client.descriptor().content() {
+        Content::Set { .. } => client
+            .ask(&Question::members(&["ring.example"], reader, 1).ok()?)
+            .map(|it| it.map(drop)),
+        Content::RuledTable { .. } | Content::Ranges { .. } => {
+            client.ask(&Question::values(&["5"], reader, 1).ok()?).map(|it| it.map(drop))
+        }
+        Content::Search(_) => {
+            client.ask(&Question::searches(&["ring"], reader, 1).ok()?).map(|it| it.map(drop))
+        }
         Content::Passwords(_) => client.check_passwords(&["ring"], 1).map(|it| it.map(drop)),
         Content::Credentials(_) => {
             client.check_credentials(&[("ann", "ring")], 1).map(|it| it.map(drop))

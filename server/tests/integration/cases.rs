@@ -1,4 +1,4 @@
-//! Every case of `cases.json` and `misleading.json` in `tests/inputs`.
+//! Every case of `cases.json`, `misleading.json` and `kinds.json` in `tests/inputs`.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -8,7 +8,11 @@ use serde_json::{Value, json};
 use crate::support::{Scratch, Server, sample, unasked};
 
 fn cases(list: &str) -> Vec<Value> {
-    let files = [include_str!("../inputs/cases.json"), include_str!("../inputs/misleading.json")];
+    let files = [
+        include_str!("../inputs/cases.json"),
+        include_str!("../inputs/misleading.json"),
+        include_str!("../inputs/kinds.json"),
+    ];
     let files = files.map(|text| serde_json::from_str::<Value>(text).unwrap());
     files.iter().flat_map(|file| file[list].as_array().unwrap().clone()).collect()
 }
@@ -37,11 +41,13 @@ fn each_input_gives_its_results() {
     let folders: Vec<_> = built.iter().map(|(_, out, _)| out.as_str()).collect();
     let server = Server::start(&folders, &[]);
     for (name, _, case) in &built {
-        let command = if case.get("check").is_some() { "check" } else { "get" };
+        let command =
+            ["check", "has", "get"].into_iter().find(|it| case.get(it).is_some()).unwrap();
         let questions = case[command].as_object().unwrap();
         let stdin: String = questions.keys().map(|key| format!("{key}\n")).collect();
         let line = |(key, value): (&String, &Value)| match command {
             "check" => value.clone(),
+            "has" => json!({ "key": key, "found": value }),
             _ => json!({ "key": key, "found": !value.is_null(), "value": value }),
         };
         let expected: Vec<_> = questions.iter().map(line).collect();

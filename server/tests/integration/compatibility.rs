@@ -6,7 +6,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use unasked_core::engine::registry::ENGINES;
-use unasked_core::protocol::{Client, ClientOptions, Content, Freshness, Lookup, Route};
+use unasked_core::protocol::{
+    Client, ClientOptions, Content, Freshness, KeyReader, KeyRule, Lookup, Question, Route,
+};
 
 use crate::support::{Scratch, Server, numbered, unasked};
 
@@ -42,12 +44,26 @@ fn fixtures() -> Vec<Fixture> {
         ("expiring", "passwords", "field\nring\n", expiring(&["--no-ledger"])),
         ("verifiable", "table", TABLE, expiring(&["--protect", "--engine=frodo"])),
     ];
-    engines.chain(others).chain(format_2).collect()
+    let kinds = [
+        ("set", "set", "ring\n", vec!["--fold-accents"]),
+        ("sealed-set", "set", "ring\n", vec!["--keys=email", "--protect", "--engine=download"]),
+        ("hosts", "set", "example\n", vec!["--keys=host", "--engine=download"]),
+        ("urls", "set", "ring.example\n", vec!["--keys=url", "--engine=frodo"]),
+        ("ruled-table", "table", TABLE, vec!["--keys=host", "--engine=download"]),
+        ("ranges", "ranges", "1,9,yes\n", vec!["--engine=frodo"]),
+        ("search", "search", TABLE, vec!["--show=value", "--engine=frodo"]),
+    ];
+    engines.chain(others).chain(format_2).chain(kinds).collect()
 }
 
 fn stored(name: &str) -> PathBuf {
-    let format = if ["expiring", "verifiable"].contains(&name) { 2 } else { 1 };
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/format-{format}/{name}"))
+    let folder = match name {
+        "expiring" | "verifiable" => "format-2",
+        "download" | "set" | "sealed-set" | "hosts" | "urls" | "ruled-table" | "ranges"
+        | "search" => "kinds-1",
+        _ => "format-1",
+    };
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/{folder}/{name}"))
 }
 
 /// A lookup that gives `true` if it finds what the fixture holds, under a fixed secret.
@@ -65,7 +81,24 @@ fn lookup(dataset: &Path) -> Lookup<bool> {
         Client::with_statement(&descriptor, &statement, "data", back_then, &options).unwrap();
     client.seed_next_lookup(1);
     let is_yes = |value: Option<Vec<u8>>| value.is_some_and(|value| value == b"yes");
+    let reader = KeyReader::default();
+    let value_of =
+        |key| client.ask(&Question::values(&[key], &reader, 1).unwrap()).unwrap().map(is_yes);
     match client.descriptor().content() {
+        Content::Set { rule, .. } => {
+            let key = if matches!(rule, KeyRule::Host | KeyRule::Url) {
+                "a.ring.example/b"
+            } else {
+                "ring"
+            };
+            client.ask(&Question::members(&[key], &reader, 1).unwrap()).unwrap()
+        }
+        Content::RuledTable { .. } => value_of("RING."),
+        Content::Ranges { .. } => value_of("5"),
+        Content::Search(_) => {
+            let search = client.ask(&Question::searches(&["rin"], &reader, 1).unwrap()).unwrap();
+            search.map(|found| found.results == [r#"{"value":"yes"}"#])
+        }
         Content::Passwords(_) => {
             let check = client.check_passwords(&["ring"], 1).unwrap();
             check.map(|breach| breach.is_some_and(|breach| breach.rank == Some(2)))
@@ -99,6 +132,13 @@ fn send(server: &Server, route: Route, body: &[u8]) -> Vec<u8> {
     reply.body
 }
 
+/// Where a route's messages are stored, less the extension. A search has a second query.
+fn next_file(folder: &Path, route: Route, seen: &mut Vec<Route>) -> PathBuf {
+    let again = if seen.contains(&route) { "-2" } else { "" };
+    seen.push(route);
+    folder.join(format!("{}{again}", route.name()))
+}
+
 fn record((name, kind, input, flags): &Fixture) {
     let folder = stored(name);
     fs::create_dir_all(&folder).unwrap();
@@ -109,10 +149,10 @@ fn record((name, kind, input, flags): &Fixture) {
     build.command.current_dir(&folder);
     build.run().exits(0);
     let server = Server::start(&[folder.join("data").to_str().unwrap()], &[]);
-    let mut lookup = lookup(&folder.join("data"));
+    let (mut lookup, seen) = (lookup(&folder.join("data")), &mut Vec::new());
     while let Some(request) = lookup.request().unwrap() {
         let (file, reply) =
-            (folder.join(request.route.name()), send(&server, request.route, &request.body));
+            (next_file(&folder, request.route, seen), send(&server, request.route, &request.body));
         fs::write(file.with_extension("request"), &request.body).unwrap();
         fs::write(file.with_extension("reply"), &reply).unwrap();
         lookup.receive(reply).unwrap();
@@ -131,8 +171,9 @@ fn stored_datasets_answer_recorded_messages_and_take_updates() {
         unasked(&["verify", &dataset]).run().exits(0);
 
         let (server, mut lookup) = (Server::start(&[&dataset], &[]), lookup(dataset.as_ref()));
+        let seen = &mut Vec::new();
         while let Some(request) = lookup.request().unwrap() {
-            let file = folder.join(request.route.name());
+            let file = next_file(&folder, request.route, seen);
             let [sent, reply] =
                 ["request", "reply"].map(|end| fs::read(file.with_extension(end)).unwrap());
             assert!(request.body == sent, "{name}: the client sends something else");
@@ -151,7 +192,8 @@ fn stored_datasets_answer_recorded_messages_and_take_updates() {
         assert_eq!(lookup.finish().unwrap(), [Ok(true)], "{name}");
 
         let added = match *kind {
-            "table" => "key,value\ngroup,new\n",
+            "table" | "search" => "key,value\ngroup,new\n",
+            "ranges" => "10,19,new",
             "credentials" => "bob:new",
             _ => "new",
         };

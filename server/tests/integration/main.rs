@@ -9,6 +9,7 @@ mod client;
 mod commands;
 mod compatibility;
 mod inputs;
+mod kinds;
 mod planning;
 mod proxy;
 mod recipe;

@@ -119,7 +119,7 @@ fn a_build_warns_and_names_a_flag_only_if_it_helps() {
         scratch.try_build("table", "words", table(lengths), flags).exits(0)
     };
     let cheaper = "warning: downloading everything is cheaper";
-    build(&[10; 5], &[]).says(&[cheaper, "No flag mends that", "a plain download"]);
+    build(&[10; 5], &[]).says(&[cheaper, "With --engine download", "from its first lookup"]);
     build(&[20; 2000], &["--engine", "frodo"]).says(&[cheaper, "With --engine packed"]);
     assert!(!build(&[20; 2000], &[]).stderr.contains("warning"));
 

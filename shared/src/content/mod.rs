@@ -22,8 +22,6 @@ pub mod search;
 #[cfg(feature = "kinds")]
 pub mod set;
 mod table;
-#[cfg(all(test, feature = "server", feature = "unicode"))]
-mod tests;
 
 #[cfg(feature = "kinds")]
 pub use keys::{KeyReader, KeyRule, Region, canonical_hash};

@@ -193,6 +193,11 @@ fn malformed_messages_fail_alone_and_without_a_panic() {
         let (table, mut rng) = (small(name, None), Rng::from_test_seed(4));
         let fetches = table.fetches_near(4);
         let (query, pending) = table.query(&fetches, &mut rng);
+        if query.is_empty() {
+            // A downloaded table has no messages, so any byte is malformed.
+            assert_eq!(table.answer(&[0]).unwrap_err().kind(), ErrorKind::InvalidQuery);
+            return assert!(pending.decode(&[0], &mut work(&mut rng)).is_err());
+        }
         let (longer, ones) = ([&query[..], &[0]].concat(), vec![0xff; query.len()]);
         let zeros = vec![0; query.len()];
         let queries = [&[], &query[..query.len() - 1], &longer, &query, &ones, &zeros];
@@ -237,12 +242,11 @@ fn hostile_parameters_and_wrong_segments_are_refused() {
             params[at] = value;
             assert!(with(params).is_err(), "{name}: parameter {at} is {value}");
         }
-        let mut cut = table.segments.clone();
-        cut[0] = std::sync::Arc::new(super::AlignedBytes::zeroed(cut[0].len() + 64));
-        assert!(
-            backend.open(&table.setup, cut).is_err()
-                && backend.open(&table.setup, Vec::new()).is_err()
-        );
+        let length = table.segments.first().map_or(0, |first| first.len());
+        let longer: Segment = std::sync::Arc::new(super::AlignedBytes::zeroed(length + 64));
+        let wrong = [longer].into_iter().chain(table.segments.iter().skip(1).cloned());
+        assert!(backend.open(&table.setup, wrong.collect()).is_err(), "{name}");
+        assert_eq!(backend.open(&table.setup, Vec::new()).is_ok(), table.segments.is_empty());
     });
 }
 

@@ -148,6 +148,19 @@ mod tests {
     }
 
     #[test]
+    #[cfg(feature = "kinds")]
+    fn the_network_sorts() {
+        for length in [1, 2, 64, 1024] {
+            let mut items: Vec<_> =
+                (0..length).map(|at| [at * 7919 % 101, at * 7919 % 101 + 1]).collect();
+            let mut expected = items.clone();
+            expected.sort_unstable();
+            sort(&mut items);
+            assert_eq!(items, expected);
+        }
+    }
+
+    #[test]
     fn an_array_keeps_each_number_apart() {
         for width in [8, 16] {
             let (mut array, largest) = (Array::zeroed(19, width), (1 << width) - 1);

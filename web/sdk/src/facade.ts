@@ -107,8 +107,8 @@ export function facade(source: Source): Client {
       hasMany: async (keys, options = {}) => allOrError(await ask("members", texts(keys), name, options)),
       hasEach: async (keys, options = {}) => ask("members", texts(keys), name, options),
       async search(words, options) {
-        const { results, complete } = await askOne("searches", text(words, "the words"), name, options);
-        return { results: results.map((result) => parseRecord(result)), complete };
+        const { lines, complete } = await askOne("searches", text(words, "the words"), name, options);
+        return { results: lines === "" ? [] : lines.split("\n").map((line) => parseRecord(line)), complete };
       },
       at: async (index, options) => askOne("indices", whole(index, 0, "the index"), name, options),
       preload: (options = {}) => runCall(options, (call) => source.preload({ name, kinds: RECORD_KINDS }, call)),

@@ -10,8 +10,8 @@ export interface Questions {
   keys: { key: string; result: Uint8Array | undefined };
   indices: { key: number; result: Uint8Array | undefined };
   members: { key: string; result: boolean };
-  /** Each result is the text of a JSON object. */
-  searches: { key: string; result: { results: string[]; complete: boolean } };
+  /** The results are JSON objects, one to a line. */
+  searches: { key: string; result: { lines: string; complete: boolean } };
 }
 export type Sort = keyof Questions;
 

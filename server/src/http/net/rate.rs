@@ -105,7 +105,20 @@ impl Allowances {
 
 #[cfg(test)]
 mod tests {
+    use axum::response::IntoResponse;
+
     use super::*;
+
+    #[test]
+    fn the_wait_that_a_call_is_told_is_enough_for_all_of_it() {
+        let allowances = Allowances::new("1000/hour".parse().unwrap());
+        let client = ClientId::from(std::net::IpAddr::from([192, 0, 2, 1]));
+        allowances.spend(client, 900.into()).unwrap();
+        let refusal = allowances.spend(client, Charge { amount: 32, left: 600, least_burst: 0 });
+        let response = refusal.unwrap_err().into_response();
+        let seconds: u64 = response.headers()["retry-after"].to_str().unwrap().parse().unwrap();
+        assert!((1790..=1800).contains(&seconds), "{seconds}");
+    }
 
     #[test]
     fn a_subscriber_cannot_escape_by_changing_address() {

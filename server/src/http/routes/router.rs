@@ -29,11 +29,11 @@ pub(crate) fn public(app: &Arc<App>, options: &Options) -> Result<Router> {
     } else {
         OpenApiRouter::new()
             .routes(routes!(datasets::query))
-            .routes(routes!(datasets::hint))
             .routes(routes!(datasets::keys))
             .routes(routes!(datasets::oprf))
     };
     let (api, specification) = lookups
+        .routes(routes!(datasets::hint))
         .routes(routes!(datasets::manifests))
         .routes(routes!(datasets::manifest))
         .route_layer(from_fn_with_state(gate, access::admit))

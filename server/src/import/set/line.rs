@@ -21,7 +21,7 @@ pub(super) enum Line<'a> {
 
 /// Whether a list is in Adblock's syntax, where a line that is no host is a pattern.
 pub(in crate::import) fn is_adblock(sample: &str) -> bool {
-    let is_rule = |line: &str| line.starts_with("||") && line.contains(['^', '.']);
+    let is_rule = |line: &str| line.starts_with("||") && line.contains('^');
     sample.split(['\n', '\r']).map(str::trim).any(|line| is_rule(line) || is_adblock_title(line))
 }
 

@@ -86,6 +86,12 @@ pub(super) fn read(lines: Lines, sample: &str, table: &mut Table) -> Result<()> 
 
 /// Whether the lines are hosts, URLs or addresses from the first on, or entries of a blocklist.
 fn is_blocklist(found: &Guess, sample: &str) -> bool {
+    // One comment above bare keys serves as their header, so such a list is read rightly.
+    let is_bare = |line: &str| line.is_empty() || is_host(line) || is_email(line);
+    let mut rest = delimited::lines(sample).map(str::trim).skip(1);
+    if sample.starts_with(['#', '!']) && rest.all(is_bare) {
+        return false;
+    }
     let lines = delimited::lines(sample).map(str::trim);
     let lines: Vec<_> =
         lines.filter(|line| !line.is_empty() && !line.starts_with(['#', '!'])).collect();

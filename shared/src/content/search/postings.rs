@@ -5,7 +5,7 @@ use super::MAX_WORDS;
 use super::choose::Choice;
 use super::format::{BEST, COMMON_FREQUENCY, LENGTH_BITS, MAX_COMMON_WORDS, POSTING, TERM, WORD};
 use super::query::{LAST, Word};
-use crate::math::secret::{self, select};
+use crate::math::secret::{self, equal_mask, select};
 
 /// A posting has at least this many bytes, so no two end among them.
 pub(super) const POSTING_BYTES: usize = 4;
@@ -135,7 +135,9 @@ impl<'a> Machine<'a> {
         let ends = (expects == SPELLING) & (byte <= WORD.into());
 
         let due = secret::read(&self.spelling, self.matched / 8) >> (self.matched % 8 * 8) & 0xff;
-        self.matched += u64::from(is_letter & (self.matched == self.term_length) & (byte == due));
+        // Given plain comparisons, the optimiser branches round the work of finding `due`.
+        let agrees = equal_mask(self.matched, self.term_length) & equal_mask(byte, due);
+        self.matched += select(is_letter, agrees & 1, 0);
         let shared = byte.wrapping_sub(TERM.into());
         self.term_length = select(starts, shared, self.term_length + u64::from(is_letter));
         self.matched = select(starts & (shared < self.matched), shared, self.matched);

@@ -19,7 +19,7 @@ fn only_the_default_engines_need_no_permission() {
         let descriptor =
             Descriptor { engine: listing.name.into(), ..BUCKETS.service.descriptor().clone() };
         let refused = kind(Client::new(&descriptor.to_bytes(), &default()));
-        let is_safe = ["packed", "simple", "frodo"].contains(&listing.name);
+        let is_safe = ["packed", "simple", "frodo", "download"].contains(&listing.name);
         assert_eq!(refused == Some(ErrorKind::EngineNotAllowed), !is_safe, "{}", listing.name);
         assert!(descriptor.allowed_engine(&[listing.name.into()]).is_ok());
     }

@@ -3,6 +3,7 @@
 mod batches;
 mod expiring;
 mod hostile;
+mod kinds;
 mod lookups;
 mod oblivious;
 mod planning;

@@ -107,11 +107,11 @@ fn counted_work(work: &mut dyn FnMut()) {
 }
 
 /// Sends every request of a lookup. Its answers are zeros, and so decrypt to noise.
-fn drive<T: 'static>(client: &Client, question: Result<Question<T>>) {
-    let (question, oprf) = (question.unwrap(), OprfKey::from_seed(&OPRF_SEED));
+fn drive<T: 'static>(client: &Client, question: &Question<T>) {
+    let oprf = OprfKey::from_seed(&OPRF_SEED);
     client.seed_next_lookup(1);
     let mut lookup = None;
-    counted_work(&mut || lookup = client.ask(&question).ok());
+    counted_work(&mut || lookup = client.ask(question).ok());
     let (mut lookup, mut reply) = (lookup.unwrap(), None);
     loop {
         counted_work(&mut || {
@@ -135,14 +135,60 @@ fn look_up(descriptor: &[u8], keys: &[&str]) {
     let positions: [u64; 5] =
         std::array::from_fn(|at| keys.get(at).map_or(0, |key| u64::from(key.as_bytes()[0] % 16)));
     match client.descriptor().content() {
-        Content::Passwords(_) => drive(&client, Question::passwords(keys, PAD_TO)),
-        Content::Array => drive(&client, Question::positions(&positions[..keys.len()], PAD_TO)),
-        _ => drive(&client, Question::keys(keys, Unicode::BUILT_IN, PAD_TO)),
+        Content::Passwords(_) => drive(&client, &Question::passwords(keys, PAD_TO).unwrap()),
+        Content::Array => {
+            drive(&client, &Question::positions(&positions[..keys.len()], PAD_TO).unwrap())
+        }
+        _ => drive(&client, &Question::keys(keys, Unicode::BUILT_IN, PAD_TO).unwrap()),
+    }
+}
+
+/// A descriptor and a hint, in hexadecimal, for each ordered kind on each engine. On `packed` the
+/// rows will be noise. On `download` they are real, and a search's stages follow in a single step.
+fn ordered_tables() -> Vec<[String; 2]> {
+    let entries: Vec<_> = (0..300).map(|at| format!("a.example/{at}/")).collect();
+    let ends: Vec<_> = (0..250).map(|at| [0, 9].map(|low| format!("10.0.{at}.{low}"))).collect();
+    let mut tables = Vec::new();
+    for (content, blocks) in [
+        kinds::cover(KeyRule::Url, &entries),
+        kinds::numbered_ranges(Domain::Addresses, &ends),
+        kinds::index(&kinds::texts(700), false),
+    ] {
+        let (spec, table) = kinds::lay_out_blocks(&blocks);
+        let opened = layout::open(&spec).unwrap();
+        let directory =
+            opened.as_ordered().unwrap().directory_of(&table, opened.shape().row_bytes as usize);
+        for (engine, batch) in [("packed", 10), ("download", 0)] {
+            let hint = [if engine == "download" { &table[..] } else { &[] }, &directory].concat();
+            let descriptor = accepted(content.clone(), spec.clone(), engine, batch).unwrap();
+            let descriptor = Descriptor { hint_digest: Some(wire::digest(&[&hint])), ..descriptor };
+            tables.push([descriptor.to_bytes(), hint].map(hex::encode));
+        }
+    }
+    tables
+}
+
+/// Asks one of five texts. Every process hashes all of them, so that each has allocated alike.
+fn ask_ordered([descriptor, hint]: [Vec<u8>; 2], set: usize) {
+    let urls =
+        ["a.example", "a.b.c.d.e.f.example/1/2/3/4?5", "a.example/7/", "192.0.2.1", "no URL"];
+    let addresses = ["0.0.0.0", "10.0.7.1", "10.0.200.200", "2001:db8::1", "no address"];
+    let words = ["w1", "absent", "w1 w2 w3 w4 w5 w6 w7 w", "w40 w1", "w1 w7"];
+    let (client, reader) = (Client::new(&descriptor, &default()).unwrap(), &kinds::reader());
+    client.set_hint(hint).unwrap();
+    match client.descriptor().content() {
+        Content::Set { .. } => {
+            drive(&client, &urls.map(|it| Question::members(&[it], reader, 1).unwrap())[set])
+        }
+        Content::Search(_) => {
+            drive(&client, &words.map(|it| Question::searches(&[it], reader, 1).unwrap())[set])
+        }
+        _ => drive(&client, &addresses.map(|it| Question::values(&[it], reader, 1).unwrap())[set]),
     }
 }
 
 /// The instructions in each step of each lookup, with one of the key sets.
-fn count(set: usize) -> Vec<u64> {
+fn count(set: usize, tables: &std::path::Path) -> Vec<u64> {
     let file = std::env::temp_dir().join(format!("unasked-{}-{set}", std::process::id()));
     let run = Command::new("valgrind")
         .args(["--tool=callgrind", "--toggle-collect=*::counted_work", "--combine-dumps=yes"])
@@ -151,6 +197,7 @@ fn count(set: usize) -> Vec<u64> {
         .arg(std::env::current_exe().unwrap())
         .args(["--ignored", "--test-threads=1", "valgrind_counts"])
         .env("UNASKED_KEY_SET", set.to_string())
+        .env("UNASKED_TABLES", tables)
         .output()
         .expect("this test needs valgrind");
     assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stdout));
@@ -166,16 +213,26 @@ fn count(set: usize) -> Vec<u64> {
 #[ignore = "needs valgrind"]
 fn valgrind_counts_the_same_work_for_any_keys_and_any_padding() {
     if let Ok(set) = std::env::var("UNASKED_KEY_SET") {
-        let keys = KEY_SETS[set.parse::<usize>().unwrap()];
+        let set: usize = set.parse().unwrap();
+        let tables = std::fs::read(std::env::var_os("UNASKED_TABLES").unwrap()).unwrap();
+        for table in serde_json::from_slice::<Vec<[String; 2]>>(&tables).unwrap() {
+            ask_ordered(table.map(|digits| hex::decode(digits).unwrap()), set);
+        }
+        let keys = KEY_SETS[set];
         published().iter().for_each(|it| look_up(&hex::decode(it).unwrap(), keys));
         // A search that stops at its match, which the counts must be able to show.
         let search = || keys.iter().position(|key| std::hint::black_box(*key) == "hunter2hunte");
         return counted_work(&mut || _ = std::hint::black_box(search()));
     }
+    // They are built here, since a build leaves the heap different from run to run.
+    let tables = &std::env::temp_dir().join(format!("unasked-{}-tables", std::process::id()));
+    std::fs::write(tables, serde_json::to_vec(&ordered_tables()).unwrap()).unwrap();
     let mut counts: Vec<_> = std::thread::scope(|scope| {
-        let runs: Vec<_> = (0..KEY_SETS.len()).map(|set| scope.spawn(move || count(set))).collect();
+        let runs: Vec<_> =
+            (0..KEY_SETS.len()).map(|set| scope.spawn(move || count(set, tables))).collect();
         runs.into_iter().map(|run| run.join().unwrap()).collect()
     });
+    std::fs::remove_file(tables).unwrap();
     let searches: Vec<_> = counts.iter_mut().map(Vec::pop).collect();
     assert_ne!(searches[0], searches[1]);
     assert!(counts[0].len() > 3 * published().len(), "{} steps were counted", counts[0].len());

@@ -6,7 +6,7 @@ function words(text: string): string[] {
   return folded.replace(/[\u0300-\u036f]/g, "").match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];
 }
 
-export function search(records: readonly object[], text: string): { results: string[]; complete: boolean } {
+export function search(records: readonly object[], text: string): { lines: string; complete: boolean } {
   const earlier = words(text);
   const last = earlier.pop();
   if (last === undefined) throw invalidKey("a search needs a word");
@@ -15,5 +15,11 @@ export function search(records: readonly object[], text: string): { results: str
     const own = words(Object.values(record).join(" "));
     return earlier.every((word) => own.includes(word)) && own.some((word) => word.startsWith(last));
   });
-  return { results: matches.slice(0, 10).map((record) => JSON.stringify(record)), complete: true };
+  return {
+    lines: matches
+      .slice(0, 10)
+      .map((record) => JSON.stringify(record))
+      .join("\n"),
+    complete: true,
+  };
 }
