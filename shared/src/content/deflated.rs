@@ -54,11 +54,12 @@ fn fullest_block(
     block_bytes: usize,
     encode: impl Fn(usize) -> Vec<u8>,
 ) -> Option<(usize, Vec<u8>)> {
-    const LEVEL: u8 = 6;
+    // In a wide block, the usual level's longer search for matches takes most of a build.
+    let level = if block_bytes > 4 << 10 { 4 } else { 6 };
     let (mut best, mut fitting, mut too_many, mut count) = (None, 0, most + 1, guess.min(most));
     loop {
         let plain = encode(count);
-        let block = miniz_oxide::deflate::compress_to_vec(&plain, LEVEL);
+        let block = miniz_oxide::deflate::compress_to_vec(&plain, level);
         let mut aimed = count * (block_bytes - block_bytes / 64) / block.len();
         if count > 1 && plain.len() > SHARED_BYTES {
             (too_many, aimed) = (count, count / 2);
