@@ -42,10 +42,13 @@ function build(args, questions = 1) {
   return { records: built.records, bytes, once: built.setup_bytes, memory: built.bytes, seconds };
 }
 
+/** @typedef {{ found?: boolean, value?: { asn: string }, results?: object[], complete?: boolean }} Line */
+
 /**
  * Asks the dataset with the command line, and gives each line of JSON and the time in all.
  * @param {string} command
  * @param {string[]} lines
+ * @returns {Promise<{ results: Line[], askSeconds: number }>}
  */
 function ask(command, lines) {
   return serving(dataset, async ({ url }) => {
@@ -99,8 +102,8 @@ async function search(rows, textColumns, times) {
     check(queries !== searches || JSON.stringify(first) === JSON.stringify(results.slice(0, 20)));
     const best = queries.map((query) => exact(query).slice(0, 10));
     const found = best.flatMap((records, at) => {
-      const shown = results[at].results.map((/** @type {object} */ result) => Object.values(result).join());
-      return records.filter((record) => shown.includes(rows[record]?.join()));
+      const shown = (results[at]?.results ?? []).map((result) => Object.values(result).join());
+      return records.filter((record) => shown.includes((rows[record] ?? []).join()));
     });
     shares.push({ topTen: found.length / best.flat().length, complete: results.filter((it) => it.complete).length });
   }
@@ -142,7 +145,7 @@ const benchmarks = {
       "get",
       sample.map(([first = ""]) => first),
     );
-    check(results.every(({ value }, at) => value.asn === sample[at]?.[2]));
+    check(results.every(({ value }, at) => value?.asn === sample[at]?.[2]));
     return { ...cost, secondsEach: askSeconds / sample.length };
   },
   wordnet: (times) => search(wordnetSenses(), 2, times),

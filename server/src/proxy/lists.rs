@@ -80,13 +80,15 @@ pub(super) async fn search(State(catalog): State<Arc<Catalog>>, name: Name, body
     Ok(Json(Searched::new(&query, matches).map_err(problem)?).into_response())
 }
 
+type LookUp<T> = fn(&Dataset, &[String], Batch) -> client::Result<Vec<client::Result<T>>>;
+
 /// Whether the request had a list, its keys, and the result for each. If one key fails, so does the
 /// request: a caller that overlooked an error among the results would take it for "not found".
 async fn each_key<T: Send + 'static>(
     catalog: Arc<Catalog>,
     name: Name,
     body: Body,
-    look_up: fn(&Dataset, &[String], Batch) -> client::Result<Vec<client::Result<T>>>,
+    look_up: LookUp<T>,
 ) -> Result<(bool, Vec<String>, Vec<T>), Problem> {
     let (dataset, Keys { keys, key, region, pad_to }) = parse(name, body, KEYS_USAGE)?;
     let (is_list, keys) = match (keys, key) {

@@ -1,6 +1,7 @@
 //! MaxMind's binary format, in which each network leads to a record.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::io::Read;
 use std::net::IpAddr;
 use std::rc::Rc;
@@ -42,13 +43,13 @@ pub(super) fn read(
         ensure!(leaves.next().is_some(), "its tree is damaged");
         let found = found?;
         let (network, Some(offset)) = (found.network()?, found.offset()) else { continue };
-        if !records.contains_key(&offset) {
+        if let Entry::Vacant(entry) = records.entry(offset) {
             let mut record: Value = found.decode()?.unwrap_or_default();
             if let Some(members) = record.as_object_mut().filter(|_| !fields.is_empty()) {
                 members.retain(|name, _| fields.contains(name));
                 unseen.retain(|name| !members.contains_key(name));
             }
-            records.insert(offset, Rc::<str>::from(record.to_string()));
+            entry.insert(Rc::<str>::from(record.to_string()));
         }
         let network = IpNet::new(network.ip(), network.prefix())?;
         add(network.network(), network.broadcast(), records[&offset].clone())?;
