@@ -21,6 +21,9 @@ use crate::{ErrorKind, Result};
 /// constant time. Rows are far smaller than answers and their secrets.
 const MAX_WAITING_QUERIES: usize = if cfg!(test) { 8 } else { 4096 };
 
+/// Stock proxies refuse a request of more than 1 MiB. A single round cannot be split, so it may.
+const MAX_PAYLOAD_BYTES: usize = (1 << 20) - FRAME_BYTES - 1;
+
 type Rows = Zeroizing<Vec<Vec<u8>>>;
 
 pub(super) struct Rounds {
@@ -86,7 +89,8 @@ impl Rounds {
             self.decrypt(work);
         }
         let rounds = (self.keys.len() - self.asked).div_ceil(batching.keys as usize);
-        let rounds = rounds.min(descriptor.rounds_per_request as usize);
+        let fitting = MAX_PAYLOAD_BYTES / (per_round * sizes.query as usize).max(1);
+        let rounds = rounds.min(descriptor.rounds_per_request as usize).min(fitting.max(1));
         let count = rounds * per_round;
         let payload = count * sizes.query as usize;
         let mut body = wire::request(Kind::Query, count, id, &started.keys_id, payload);

@@ -54,15 +54,18 @@ fn a_question_of_the_wrong_kind_is_refused() {
 }
 
 #[test]
-fn many_plain_queries_share_a_request() {
+fn many_plain_queries_share_a_request_of_under_a_mebibyte() {
     let keys: Vec<_> = (0..40).map(word).collect();
     let client = BUCKETS.client();
     let (values, trips) = BUCKETS.run(client.get(&keys, 1));
     assert!(values.into_iter().enumerate().all(|(at, value)| value == Ok(Some(meaning(at)))));
     let counts: Vec<_> =
         trips.iter().map(|t| BUCKETS.service.admit(&t.body).unwrap().queries).collect();
-    assert_eq!(counts, [32, 8]);
-    assert_eq!(BUCKETS.service.limit(Route::Query), Some(trips[0].body.len()));
+    let query = BUCKETS.service.descriptor().sizes().unwrap().query as usize;
+    assert_eq!(counts, [counts[0], 40 - counts[0]]);
+    assert!(((1 << 20) - query..1 << 20).contains(&trips[0].body.len()));
+    // Released clients send 32 at once, however many bytes that is.
+    assert_eq!(BUCKETS.service.limit(Route::Query), Some(FRAME_BYTES + 32 * query));
 }
 
 #[test]
