@@ -65,8 +65,8 @@ export async function startListening(args: string[], program = binary): Promise<
     for (const stream of [child.stdout, child.stderr]) {
       stream.on("data", (chunk) => {
         output = (output + chunk).slice(-10_000);
-        const address = [...output.matchAll(/http:\/\/127\.0\.0\.1:\d+(?=\D)/g)].find(([url]) => !args.includes(url));
-        if (address) resolve(address[0]);
+        const address = /Listening on (\S+)\n/.exec(output)?.[1];
+        if (address) resolve(address);
       });
     }
     closed.then(() => reject(new Error(`unasked ${args[0]} stopped:\n${output}`)), reject);

@@ -17,7 +17,7 @@ listens() {
   log=$(mktemp -p .)
   "$UNASKED" "${arguments[@]}" --listen 127.0.0.1:0 >"$log" 2>&1 &
   process=$!
-  until grep -Eq '://127\.0\.0\.1:[0-9]+' "$log"; do
+  until grep -q '^Listening on ' "$log"; do
     kill -0 $process 2>/dev/null || { cat "$log" >&2 && return 2; }
     sleep 0.05
   done

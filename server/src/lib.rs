@@ -1,4 +1,5 @@
-//! The `unasked` program, and a [`client`] for its servers.
+//! The `unasked` program, and a [`client`] for its servers. Another program can also `build` a
+//! dataset, and `mount` the server's routes.
 //!
 //! Inside, `import` reads users' files as rows, `kinds` turns rows into entries, and `dataset` builds
 //! and stores them; `pipeline` runs those three in order. `http` serves the result.
@@ -9,6 +10,8 @@
 #[cfg(feature = "server")]
 mod bench;
 #[cfg(feature = "server")]
+pub mod build;
+#[cfg(feature = "server")]
 mod cli;
 // The command line and the proxy use more of it than is public.
 #[cfg_attr(not(feature = "server"), allow(dead_code))]
@@ -17,6 +20,8 @@ pub mod client;
 mod dataset;
 #[cfg(feature = "server")]
 mod duration;
+#[cfg(feature = "server")]
+mod error;
 #[cfg(feature = "server")]
 mod format;
 #[cfg(all(feature = "server", any(test, fuzzing)))]
@@ -33,6 +38,8 @@ mod pipeline;
 #[cfg(feature = "server")]
 mod proxy;
 #[cfg(feature = "server")]
+mod signals;
+#[cfg(feature = "server")]
 mod size;
 #[cfg(feature = "server")]
 mod sync;
@@ -40,3 +47,7 @@ mod sync;
 #[cfg(feature = "server")]
 #[doc(hidden)]
 pub use cli::main;
+#[cfg(feature = "server")]
+pub use error::Error;
+#[cfg(feature = "server")]
+pub use http::mount;

@@ -35,7 +35,7 @@ use clap::{Parser, Subcommand};
 use unasked_core::kernel::Kernel;
 
 use self::output::{Outcome, say};
-use crate::format;
+use crate::{format, signals};
 
 const AFTER_HELP: &str = "\
 Example:
@@ -78,7 +78,7 @@ enum Command {
     /// Find the breached and reused passwords in a password manager's export
     Audit(audit::Args),
     /// Offer private lookups over plain HTTP, to programs on this machine
-    Proxy(proxy::Args),
+    Proxy(Box<proxy::Args>),
     /// Describe a dataset
     Info(info::Args),
     /// Check every file of a dataset against its hash
@@ -104,6 +104,9 @@ impl Command {
         {
             Kernel::force(name).context("UNASKED_KERNEL")?;
         }
+        if !matches!(self, Self::Serve(_) | Self::Gateway(_) | Self::Proxy(_)) {
+            signals::end_on_signal_as_first_process()?;
+        }
         match self {
             Self::Build(args) => build::run(*args).map(done),
             Self::Sync(args) => sync::run(*args).map(done),
@@ -114,7 +117,7 @@ impl Command {
             Self::Has(args) => has::run(args),
             Self::Search(args) => search::run(args),
             Self::Audit(args) => audit::run(args),
-            Self::Proxy(args) => proxy::run(args).map(done),
+            Self::Proxy(args) => proxy::run(*args).map(done),
             Self::Info(args) => info::run(args).map(done),
             Self::Verify(args) => verify::run(args).map(done),
             Self::Bench(args) => bench::run(args).map(done),

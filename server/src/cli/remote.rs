@@ -43,7 +43,7 @@ pub struct Server {
     #[arg(long, env = "UNASKED_TOKEN", hide_env_values = true)]
     token: Option<String>,
     /// PEM certificates to trust in place of the public authorities
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, env = "UNASKED_CA_FILE", value_name = "FILE")]
     ca_file: Option<PathBuf>,
 }
 

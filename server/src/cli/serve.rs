@@ -13,5 +13,5 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    http::serve(&args.folders, &args.options)
+    http::serve(args.folders, &args.options)
 }

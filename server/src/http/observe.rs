@@ -1,16 +1,14 @@
 //! Logs and metrics. Neither holds a request's body, its client's address or its path as sent.
 
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
-use axum::extract::{MatchedPath, Request};
-use axum::middleware::Next;
-use axum::response::Response;
-use metrics::{counter, gauge, histogram};
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use metrics::{counter, describe_counter, describe_gauge, describe_histogram, gauge, histogram};
 use metrics_exporter_prometheus::{Matcher, PrometheusBuilder, PrometheusHandle};
 use tracing::level_filters::LevelFilter;
 
-use super::problem::Problem;
 use crate::dataset::Served;
 
 #[derive(clap::Args)]
@@ -30,7 +28,7 @@ enum LogFormat {
     Json,
 }
 
-pub(super) fn start_logs(options: &LogOptions) {
+pub(crate) fn start_logs(options: &LogOptions) {
     let logs = tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
         // A closed stderr must not bring the server down.
@@ -45,7 +43,7 @@ pub(super) fn start_logs(options: &LogOptions) {
 }
 
 /// The process's metrics. Until they are started, recording one does nothing.
-pub(super) struct Metrics(PrometheusHandle);
+pub(crate) struct Metrics(PrometheusHandle);
 
 impl Metrics {
     pub fn start() -> Result<Self> {
@@ -55,12 +53,16 @@ impl Metrics {
         let builder = PrometheusBuilder::new()
             .set_buckets(SECONDS)?
             .set_buckets_for_metric(Matcher::Suffix("_size".into()), SIZES)?;
-        Ok(Self(builder.install_recorder()?))
+        let metrics = Self(builder.install_recorder()?);
+        describe();
+        connections(0);
+        Ok(metrics)
     }
 
     /// Prometheus' text format.
-    pub fn render(&self) -> String {
-        self.0.render()
+    pub fn render(&self) -> Response {
+        let media_type = [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")];
+        (media_type, self.0.render()).into_response()
     }
 
     /// Folds samples into their buckets, or they would pile up while nobody scrapes.
@@ -69,18 +71,59 @@ impl Metrics {
     }
 }
 
-/// Logs and counts every request, by its route and never by its path.
-pub(super) async fn requests(request: Request, next: Next) -> Response {
-    let route = request.extensions().get().map_or("other", MatchedPath::as_str).to_owned();
-    let start = Instant::now();
-    let response = next.run(request).await;
-    let (status, elapsed) = (response.status().as_u16(), start.elapsed());
-    let problem = response.extensions().get().map(Problem::code);
-    tracing::debug!(route, status, problem, ms = elapsed.as_millis() as u64, "request");
-    counter!("unasked_requests_total", "route" => route.clone(), "status" => status.to_string())
-        .increment(1);
-    histogram!("unasked_request_seconds", "route" => route).record(elapsed);
-    response
+fn describe() {
+    for (name, help) in [
+        ("unasked_requests_total", "Requests answered."),
+        ("unasked_abandoned_requests_total", "Waiting requests that left or gave way."),
+        ("unasked_dataset_loads_total", "Versions put in service."),
+        ("unasked_scrubbed_bytes_total", "Bytes that the background check has hashed."),
+        ("unasked_shard_failures_total", "Queries that failed because of this shard."),
+    ] {
+        describe_counter!(name, help);
+    }
+    for (name, help) in [
+        ("unasked_dataset_ready", "0 while a file is damaged or a shard is down."),
+        ("unasked_dataset_behind", "1 while the source's version cannot be read or served."),
+        ("unasked_dataset_built_timestamp_seconds", "When the version in service was built."),
+        ("unasked_dataset_expires_timestamp_seconds", "When pinning clients will refuse it."),
+        ("unasked_dataset_records", "Records in the version in service."),
+        ("unasked_dataset_bytes", "The size of the version in service."),
+        ("unasked_queue_length", "Requests that wait for a pass."),
+        ("unasked_connections", "Open connections."),
+        ("unasked_body_bytes", "Memory that request bodies take."),
+        ("unasked_answer_bytes", "Memory that unsent answers take."),
+        ("unasked_key_cache_bytes", "Memory that clients' evaluation keys take."),
+        ("unasked_table_bytes", "Memory that all loaded versions take."),
+    ] {
+        describe_gauge!(name, help);
+    }
+    for (name, help) in [
+        ("unasked_request_seconds", "The time from a request's headers to its response."),
+        ("unasked_pass_seconds", "The time of a pass over a table."),
+        ("unasked_pass_size", "Queries that shared a pass."),
+    ] {
+        describe_histogram!(name, help);
+    }
+}
+
+pub(super) fn request(route: String, dataset: String, status: u16, time: Duration) {
+    requests(&route, &dataset, status).increment(1);
+    histogram!("unasked_request_seconds", "route" => route, "dataset" => dataset).record(time);
+}
+
+/// Starts the counters of one of a dataset's routes at 0. Prometheus cannot see the first rise of
+/// a counter that starts at 1.
+pub(super) fn expect_requests(dataset: &str, action: &str) {
+    let route = format!("/v1/datasets/{{name}}/{action}");
+    let success = if action == "keys" { 204 } else { 200 };
+    for status in [success, 400, 401, 408, 409, 413, 429, 500, 503] {
+        requests(&route, dataset, status).increment(0);
+    }
+}
+
+fn requests(route: &str, dataset: &str, status: u16) -> metrics::Counter {
+    let (route, dataset, status) = (route.to_owned(), dataset.to_owned(), status.to_string());
+    counter!("unasked_requests_total", "route" => route, "dataset" => dataset, "status" => status)
 }
 
 pub(super) fn memory(bodies: usize, answers: usize, keys: usize, tables: u64) {
@@ -112,6 +155,9 @@ pub(super) fn loaded(manifest: &Served) {
     let labels = [("dataset", manifest.name.clone())];
     let built_at = humantime::parse_rfc3339(&manifest.built_at).unwrap_or(UNIX_EPOCH);
     counter!("unasked_dataset_loads_total", &labels).increment(1);
+    scrubbed(&manifest.name, 0);
+    is_behind(&manifest.name, false);
+    let _ = ["unasked_pass_size", "unasked_pass_seconds"].map(|name| histogram!(name, &labels));
     gauge!("unasked_dataset_records", &labels).set(manifest.records as f64);
     gauge!("unasked_dataset_bytes", &labels).set(manifest.bytes as f64);
     gauge!("unasked_dataset_built_timestamp_seconds", &labels)
@@ -123,8 +169,16 @@ pub(super) fn loaded(manifest: &Served) {
         .set(expires.map_or(f64::INFINITY, |time| time.as_secs_f64()));
 }
 
-pub(super) fn shard_failed(shard: u32) {
-    counter!("unasked_shard_failures_total", "shard" => shard.to_string()).increment(1);
+/// A series cannot be removed. With no number, it at least sets off no alert.
+pub(super) fn withdrawn(dataset: &str) {
+    let times = ["built_timestamp_seconds", "expires_timestamp_seconds"];
+    for name in ["ready", "behind", "records", "bytes"].into_iter().chain(times) {
+        gauge!(format!("unasked_dataset_{name}"), "dataset" => dataset.to_owned()).set(f64::NAN);
+    }
+}
+
+pub(super) fn shard_failures(shard: u32, more: u64) {
+    counter!("unasked_shard_failures_total", "shard" => shard.to_string()).increment(more);
 }
 
 pub(super) fn scrubbed(dataset: &str, bytes: u64) {

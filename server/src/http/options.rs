@@ -6,17 +6,19 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use axum::http::{HeaderValue, Uri};
+use axum::http::{HeaderName, HeaderValue};
 use ipnet::IpNet;
 
+use super::net::listener::ConnectionLimits;
 use super::observe::LogOptions;
+use super::origins::OriginPattern;
 use crate::duration;
 
 /// How to listen, whom to let in, and how much to take: what `serve` and `gateway` share.
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct Options {
-    /// The address to listen on; port 0 takes a free one
+    /// HOST:PORT to listen on, where port 0 takes a free one, or unix:PATH
     #[arg(long, env = "UNASKED_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     pub listen: String,
     /// A second, private address, for /metrics and the probes
@@ -35,10 +37,15 @@ pub(crate) struct Options {
     #[arg(long, env = "UNASKED_RELOAD_INTERVAL", value_name = "TIME", default_value = "1s")]
     #[arg(value_parser = duration::parse)]
     pub reload_interval: Duration,
+    /// Listen at once, and stay unready until the datasets are there, in place of failing
+    #[arg(long, env = "UNASKED_WAIT", value_parser = clap::builder::BoolishValueParser::new())]
+    pub wait: bool,
     #[command(flatten)]
     pub access: AccessOptions,
     #[command(flatten)]
     pub limits: Limits,
+    #[command(flatten)]
+    pub shutdown: Shutdown,
     #[command(flatten)]
     pub log: LogOptions,
 }
@@ -52,10 +59,9 @@ impl Options {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Access")]
 pub(crate) struct AccessOptions {
-    /// Let only this origin's pages call the API, such as https://example.org [default: any]
+    /// Let only this origin's pages call the API, such as https://*.example.org [default: any]
     #[arg(long, env = "UNASKED_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ',')]
-    #[arg(value_parser = origin)]
-    pub allow_origin: Vec<HeaderValue>,
+    pub allow_origin: Vec<OriginPattern>,
     /// Require one of the bearer tokens in this file, which has one a line
     #[arg(long, env = "UNASKED_TOKEN_FILE", value_name = "FILE")]
     pub token_file: Option<PathBuf>,
@@ -69,6 +75,9 @@ pub(crate) struct AccessOptions {
     #[arg(long, env = "UNASKED_TRUSTED_PROXY", value_name = "NETWORK", value_delimiter = ',')]
     #[arg(value_parser = network)]
     pub trusted_proxy: Vec<IpNet>,
+    /// What limits count as one client: address, token, or header:NAME from a trusted proxy
+    #[arg(long, env = "UNASKED_LIMIT_BY", value_name = "WHAT", default_value = "address")]
+    pub limit_by: LimitBy,
     /// Queries and key uploads that one client may send, such as 600/minute
     #[arg(long, env = "UNASKED_RATE_LIMIT", value_name = "RATE", default_value = "off")]
     pub rate_limit: Rate,
@@ -77,7 +86,7 @@ pub(crate) struct AccessOptions {
     pub oprf_rate_limit: Option<Rate>,
 }
 
-#[derive(Clone, clap::Args)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub(crate) struct Limits {
     /// Requests that may wait for each dataset; more get 503
@@ -105,14 +114,35 @@ pub(crate) struct Limits {
     #[arg(long, env = "UNASKED_KEY_CACHE_TIME", value_name = "TIME", default_value = "15m")]
     #[arg(value_parser = duration::parse)]
     pub key_cache_time: Duration,
-    /// How long a connection may take over a request's headers, or lie idle
-    #[arg(long, env = "UNASKED_HEADER_TIMEOUT", value_name = "TIME", default_value = "30s")]
+    /// How long a connection may take over a request's headers [default: 30s]
+    #[arg(long, env = "UNASKED_HEADER_TIMEOUT", value_name = "TIME")]
     #[arg(value_parser = duration::parse)]
-    pub header_timeout: Duration,
+    header_timeout: Option<Duration>,
+    /// How long it may lie idle between requests [default: 11m, or as --header-timeout if that is set]
+    #[arg(long, env = "UNASKED_IDLE_TIMEOUT", value_name = "TIME")]
+    #[arg(value_parser = duration::parse)]
+    idle_timeout: Option<Duration>,
     /// How long a request's body may take to arrive, and a response may lie unread
     #[arg(long, env = "UNASKED_BODY_TIMEOUT", value_name = "TIME", default_value = "2m")]
     #[arg(value_parser = duration::parse)]
     pub body_timeout: Duration,
+}
+
+impl Limits {
+    pub fn for_connections(&self) -> ConnectionLimits {
+        let usual = ConnectionLimits::DEFAULT;
+        ConnectionLimits {
+            max_connections: self.max_connections.get(),
+            header_timeout: self.header_timeout.unwrap_or(usual.header_timeout),
+            idle_timeout: self.idle_timeout.or(self.header_timeout).unwrap_or(usual.idle_timeout),
+            body_timeout: self.body_timeout,
+        }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Stopping")]
+pub(crate) struct Shutdown {
     /// After SIGTERM, how long to go on serving while /readyz fails
     #[arg(long, env = "UNASKED_SHUTDOWN_DELAY", value_name = "TIME", default_value = "0s")]
     #[arg(value_parser = humantime::parse_duration)]
@@ -121,6 +151,26 @@ pub(crate) struct Limits {
     #[arg(long, env = "UNASKED_SHUTDOWN_TIMEOUT", value_name = "TIME", default_value = "20s")]
     #[arg(value_parser = duration::parse)]
     pub shutdown_timeout: Duration,
+}
+
+#[derive(Clone)]
+pub(crate) enum LimitBy {
+    Address,
+    Token,
+    Header(HeaderName),
+}
+
+impl FromStr for LimitBy {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let header = text.strip_prefix("header:").and_then(|name| name.trim().parse().ok());
+        match text {
+            "address" => Ok(Self::Address),
+            "token" => Ok(Self::Token),
+            _ => header.map(Self::Header).ok_or("expected address, token or header:NAME"),
+        }
+    }
 }
 
 /// `N/second`, `N/minute`, `N/hour`, `N/day` or `off`. All `N` may be spent at once.
@@ -188,36 +238,9 @@ fn network(text: &str) -> Result<IpNet, &'static str> {
     network.map_err(|_| "expected an IP address, or a network such as 10.0.0.0/8")
 }
 
-/// An origin as browsers send it, which is compared byte for byte.
-fn origin(text: &str) -> Result<HeaderValue, &'static str> {
-    const EXPECTED: &str = "expected an origin such as https://example.org, with no path";
-    let text = text.trim().trim_end_matches('/').to_ascii_lowercase();
-    let uri: Uri = text.parse().map_err(|_| EXPECTED)?;
-    let origin = match (uri.scheme_str(), uri.authority()) {
-        _ if text == "*" => &text,
-        (Some(scheme), Some(host)) if text == format!("{scheme}://{host}") => match scheme {
-            "http" => text.strip_suffix(":80").unwrap_or(&text),
-            "https" => text.strip_suffix(":443").unwrap_or(&text),
-            _ => &text,
-        },
-        _ => return Err(EXPECTED),
-    };
-    origin.parse().map_err(|_| EXPECTED)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn origins_take_the_form_that_browsers_send() {
-        assert_eq!(origin("HTTPS://Example.org:443/").unwrap(), "https://example.org");
-        assert_eq!(origin("http://localhost:5173").unwrap(), "http://localhost:5173");
-        assert_eq!(origin("*").unwrap(), "*");
-        for bad in ["example.org", "https://example.org/app", ""] {
-            assert!(origin(bad).is_err(), "{bad}");
-        }
-    }
 
     #[test]
     fn nonsense_is_not_a_rate() {

@@ -70,6 +70,10 @@ impl Problem {
         Self::unavailable("starting", "the server is still loading its datasets")
     }
 
+    pub fn stopping() -> Self {
+        Self::unavailable("stopping", "the server is shutting down")
+    }
+
     pub fn damaged() -> Self {
         Self::unavailable("damaged", "a dataset is damaged; see the server's log")
     }
@@ -102,6 +106,11 @@ impl Problem {
 
     pub fn is_unavailable(&self) -> bool {
         self.status == StatusCode::SERVICE_UNAVAILABLE
+    }
+
+    /// Its detail, unless it may depend on the key or on what was decoded.
+    pub fn loggable_detail(&self) -> Option<&str> {
+        (self.safe_to_retry != Some(false)).then_some(&self.detail)
     }
 
     pub fn code(&self) -> &'static str {

@@ -19,7 +19,7 @@ impl Default for Keys {
 
 impl Keys {
     /// No bytes for a blank key.
-    pub(super) fn canonical(&self, key: &str) -> Result<Vec<u8>> {
+    pub fn canonical(&self, key: &str) -> Result<Vec<u8>> {
         if key.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}').is_empty() {
             return Ok(Vec::new());
         }

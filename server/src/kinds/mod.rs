@@ -17,6 +17,7 @@ pub mod table;
 pub mod banned;
 mod building;
 pub mod flags;
+pub mod given;
 mod list;
 mod protect;
 mod reporter;

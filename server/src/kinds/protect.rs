@@ -50,6 +50,11 @@ impl BuildKey {
 }
 
 impl ProtectFlags {
+    /// Any key is kept in the usual place, and is not rotated.
+    pub fn beside_dataset(protect: bool) -> Self {
+        Self { protect, key: KeyFlags { key_folder: None, rotate_key: false } }
+    }
+
     /// The key to seal with, if the dataset is to be protected.
     pub fn key(&self, job: &Job) -> Result<Option<BuildKey>> {
         ensure!(self.protect || !self.key.rotate_key, "--rotate-key needs --protect");

@@ -29,7 +29,7 @@ pub struct LineFlags {
 /// How a build read its files. The manifest stores these fields by name.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Stored {
+pub(super) struct Stored {
     #[serde(flatten)]
     rows: StoredRows,
     region: Option<String>,
@@ -67,25 +67,68 @@ impl Builder for SetBuilder {
     fn entries(&self, job: &Job, summary: &mut Summary) -> Result<Entries> {
         let Self { spelling, rows, lines, dialect, .. } = self;
         let set = Set { rule: spelling.rule(self.rule)?, spelling, rows, lines, dialect };
-        ensure!(
-            !set.is_ordered() || !self.protect.protect,
-            "--protect cannot seal a set of hosts or URLs, in which an entry covers many keys. \
-             --keys text can be sealed, and matches each key as written"
-        );
-        let (inputs, key) = (self.paths.open(job, summary)?, self.protect.key(job)?);
-        let collect = if set.is_ordered() { Keyed::new } else { Keyed::fingerprints };
-        let (mut records, oprf) = (collect(job.scratch)?, key.as_ref().map(|key| &key.oprf));
-        set.read(&inputs, Stored::default(), oprf, summary, |key, value| records.add(key, value))?;
-
-        let content =
-            Content::Set { rule: set.rule, protected: key.as_ref().map(BuildKey::protection) };
-        let (staged, content) = set.entries(records.finish()?, &content)?;
         let rows = rows.stored(self.paths.text.stated().columns);
         let stored =
             Stored { rows, region: spelling.region.clone(), whole_lines: lines.whole_lines };
-        let notes = Notes { columns: serde_json::to_value(stored)?, ..Notes::default() };
-        Ok(Entries { staged, content, oprf_key_id: key.and_then(|key| key.id), notes })
+        let inputs = self.paths.open(job, summary)?;
+        entries(job, set.rule, &self.protect, stored, |add| {
+            set.read(&inputs, Stored::default(), summary, add)
+        })
     }
+}
+
+/// Takes a key in its one spelling.
+type AddKey<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
+
+/// Makes a set of the keys that `read` adds.
+pub(super) fn entries(
+    job: &Job,
+    rule: KeyRule,
+    protect: &ProtectFlags,
+    stored: Stored,
+    read: impl FnOnce(AddKey) -> Result<()>,
+) -> Result<Entries> {
+    ensure!(
+        !is_ordered(rule) || !protect.protect,
+        "--protect cannot seal a set of hosts or URLs, in which an entry covers many keys. \
+         --keys text can be sealed, and matches each key as written"
+    );
+    let key = protect.key(job)?;
+    let collect = if is_ordered(rule) { Keyed::new } else { Keyed::fingerprints };
+    let (mut records, oprf) = (collect(job.scratch)?, key.as_ref().map(|key| &key.oprf));
+    hash_keys(rule, oprf, read, |key, value| records.add(key, value))?;
+
+    let content = Content::Set { rule, protected: key.as_ref().map(BuildKey::protection) };
+    let staged = packed(rule, records.finish()?)?;
+    let notes = Notes { columns: serde_json::to_value(stored)?, ..Notes::default() };
+    Ok(Entries { staged, content, oprf_key_id: key.and_then(|key| key.id), notes })
+}
+
+fn is_ordered(rule: KeyRule) -> bool {
+    Content::Set { rule, protected: None }.is_ordered()
+}
+
+fn hash_keys(
+    rule: KeyRule,
+    oprf: Option<&OprfKey>,
+    read: impl FnOnce(AddKey) -> Result<()>,
+    out: impl FnMut(KeyHash, &[u8]) -> Result<()>,
+) -> Result<()> {
+    let is_ordered = is_ordered(rule);
+    let record = |key: &[u8], _: &[u8]| match oprf {
+        _ if is_ordered => Ok(set::record(rule, key)),
+        Some(oprf) => Ok(oprf.protect(&canonical_hash(key), None)?),
+        None => Ok((canonical_hash(key), Vec::new())),
+    };
+    in_parallel(record, |add| read(&mut |key| add(key, &[])), out)
+}
+
+fn packed(rule: KeyRule, records: Staged) -> Result<Staged> {
+    if !is_ordered(rule) {
+        return Ok(records);
+    }
+    let blocks = set::blocks(rule, records.source())?;
+    Ok(records.packed_as(blocks))
 }
 
 /// A set's rule, with the flags of a build or an update.
@@ -98,34 +141,19 @@ pub struct Set<'a> {
 }
 
 impl Set<'_> {
-    fn is_ordered(&self) -> bool {
-        Content::Set { rule: self.rule, protected: None }.is_ordered()
-    }
-
     fn read(
         &self,
         inputs: &Inputs,
         built: Stored,
-        oprf: Option<&OprfKey>,
         summary: &mut Summary,
-        out: impl FnMut(KeyHash, &[u8]) -> Result<()>,
+        add: AddKey,
     ) -> Result<()> {
         let options = Options {
             keys: self.spelling.keys(self.rule, built.region.as_deref())?,
             table: self.rows.options(built.rows),
             whole_lines: self.lines.whole_lines || built.whole_lines,
         };
-        let (rule, is_ordered, dialect) = (self.rule, self.is_ordered(), self.dialect.dialect());
-        let record = |key: &[u8], _: &[u8]| match oprf {
-            _ if is_ordered => Ok(set::record(rule, key)),
-            Some(oprf) => Ok(oprf.protect(&canonical_hash(key), None)?),
-            None => Ok((canonical_hash(key), Vec::new())),
-        };
-        in_parallel(
-            record,
-            |add| import::set::read(inputs, &options, &dialect, summary, |key| add(key, &[])),
-            out,
-        )
+        import::set::read(inputs, &options, &self.dialect.dialect(), summary, add)
     }
 }
 
@@ -133,7 +161,8 @@ impl Updater for Set<'_> {
     fn read_changes(&mut self, path: &Path, edit: &mut Edit) -> Result<Option<Summary>> {
         read_unless_empty(path, edit.text, |inputs, summary| {
             let built = rows::stored(edit.notes)?;
-            self.read(inputs, built, edit.oprf, summary, |key, value| edit.apply(key, value))
+            let read = |add: AddKey| self.read(inputs, built, summary, add);
+            hash_keys(self.rule, edit.oprf, read, |key, value| edit.apply(key, value))
         })
     }
 }
@@ -144,10 +173,6 @@ impl Relayout for Set<'_> {
     }
 
     fn entries(&self, records: Staged, content: &Content) -> Result<(Staged, Content)> {
-        if !self.is_ordered() {
-            return Ok((records, content.clone()));
-        }
-        let blocks = set::blocks(self.rule, records.source())?;
-        Ok((records.packed_as(blocks), content.clone()))
+        Ok((packed(self.rule, records)?, content.clone()))
     }
 }

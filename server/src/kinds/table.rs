@@ -51,7 +51,7 @@ impl clap::ValueEnum for Duplicates {
 /// How a build read its files, as the manifest stores it for updates. This is a stored format: its
 /// fields keep their names and order, and a new one needs a default.
 #[derive(Default, Serialize, Deserialize)]
-struct StoredColumns {
+pub(super) struct StoredColumns {
     key: Option<String>,
     values: Vec<String>,
     fold_case: bool,
@@ -68,6 +68,14 @@ struct StoredColumns {
     limit: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     region: Option<String>,
+}
+
+impl StoredColumns {
+    /// For a table that was built from no file. An update's file has the key, and then the value.
+    pub fn of_pairs(rule: KeyRule) -> Self {
+        let fold_case = matches!(rule, KeyRule::Text { fold_case: true, .. });
+        Self { fold_case, key_column: "key".into(), ..Self::default() }
+    }
 }
 
 impl ColumnFlags {
@@ -131,7 +139,6 @@ impl Builder for TableBuilder {
 
     fn entries(&self, job: &Job, summary: &mut Summary) -> Result<Entries> {
         let rule = self.columns.spelling.rule(self.rule)?;
-        ensure!(rule != KeyRule::Url, "only `unasked build set` takes --keys url");
         let stored = StoredColumns {
             also_keys: self.also_keys.clone(),
             limit: self.limit,
@@ -140,40 +147,48 @@ impl Builder for TableBuilder {
         let (options, dialect) =
             (self.columns.options_after(stored, rule)?, self.dialect.dialect());
         let inputs = self.paths.open(job, summary)?;
-        let (build_key, mut records) = (self.protect.key(job)?, Keyed::new(job.scratch)?);
-        let Found { values: form, key_column } = text_entries(
-            build_key.as_ref().map(|key| &key.oprf),
-            rule,
-            |add| table::read(&inputs, &options, &dialect, summary, add),
-            |key, value| records.add(key, value),
-        )?;
-        let Options { key, values, named: also_keys, duplicates, limit, no_header, .. } = options;
-        let (names, region) =
-            (self.paths.text.stated().columns, self.columns.spelling.region.clone());
-        let fold_case = matches!(rule, KeyRule::Text { fold_case: true, .. });
-        let stored = StoredColumns {
-            key,
-            values,
-            fold_case,
-            duplicates,
-            no_header,
-            key_column,
-            names,
-            also_keys,
-            limit,
-            region,
-        };
-        let protected = build_key.as_ref().map(BuildKey::protection);
-        Ok(Entries {
-            staged: records.finish()?,
-            content: match plain_text_case(rule) {
-                Some(fold_case) => Content::Table { fold_case, values: form, protected },
-                None => Content::RuledTable { rule, values: form, protected },
-            },
-            oprf_key_id: build_key.and_then(|key| key.id),
-            notes: Notes { columns: serde_json::to_value(stored)?, ..Notes::default() },
+        entries(job, rule, &self.protect, |add| {
+            let Found { values: form, key_column } =
+                table::read(&inputs, &options, &dialect, summary, add)?;
+            let Options { key, values, named, duplicates, limit, no_header, .. } = options;
+            let stored = StoredColumns {
+                key,
+                values,
+                duplicates,
+                no_header,
+                key_column,
+                names: self.paths.text.stated().columns,
+                also_keys: named,
+                limit,
+                region: self.columns.spelling.region.clone(),
+                ..StoredColumns::of_pairs(rule)
+            };
+            Ok((form, stored))
         })
     }
+}
+
+/// Makes a table of the records that `read` adds, whose keys are in their one spelling.
+pub(super) fn entries(
+    job: &Job,
+    rule: KeyRule,
+    protect: &ProtectFlags,
+    read: impl FnOnce(AddRecord) -> Result<(ValueForm, StoredColumns)>,
+) -> Result<Entries> {
+    ensure!(rule != KeyRule::Url, "only `unasked build set` takes --keys url");
+    let (build_key, mut records) = (protect.key(job)?, Keyed::new(job.scratch)?);
+    let oprf = build_key.as_ref().map(|key| &key.oprf);
+    let (values, stored) = text_entries(oprf, rule, read, |key, value| records.add(key, value))?;
+    let protected = build_key.as_ref().map(BuildKey::protection);
+    Ok(Entries {
+        staged: records.finish()?,
+        content: match plain_text_case(rule) {
+            Some(fold_case) => Content::Table { fold_case, values, protected },
+            None => Content::RuledTable { rule, values, protected },
+        },
+        oprf_key_id: build_key.and_then(|key| key.id),
+        notes: Notes { columns: serde_json::to_value(stored)?, ..Notes::default() },
+    })
 }
 
 pub struct TableUpdater<'a> {

@@ -11,7 +11,7 @@ use unasked_core::protocol::{Descriptor, Plan, Publisher};
 use super::advice::Adviser;
 use super::shrink;
 use crate::dataset::build::{Built, Recipe, with_headroom, write_version};
-use crate::dataset::{Choices, Expiry, Notes, Signer, Writer, name_of, sign_key};
+use crate::dataset::{Choices, Expiry, Manifest, Notes, Signer, Writer, name_of, sign_key};
 use crate::import::Summary;
 use crate::kinds::{Builder, Entries, Job, Reporter};
 
@@ -42,7 +42,7 @@ pub fn run(kind: &dyn Builder, settings: Settings, reporter: Arc<dyn Reporter>) 
          host could still hide any record"
     );
     let writer = Writer::begin(out)?;
-    if writer.current().is_none() && out.join("manifest.json").exists() {
+    if writer.current().is_none() && Manifest::is_in(out) {
         reporter.say(
             "warning: the manifest is damaged, so any banned words and --max-shrink that it \
              remembered are lost",

@@ -49,43 +49,65 @@ impl Catalog {
     }
 
     fn open(&self, purpose: &Purpose) -> Result<Dataset> {
-        let is_offered = |name: &String| self.names.is_empty() || self.names.contains(name);
         if let Purpose::Named(name) = purpose {
-            return match is_offered(name) {
+            return match self.is_offered(name) {
                 true => self.client.dataset(name),
                 false => Err(Error::NoDataset("the proxy's --dataset leaves that one out".into())),
             };
         }
+        self.client.open(&choose(self.list()?, purpose)?)
+    }
+
+    /// The server's datasets that the proxy may use.
+    pub fn list(&self) -> Result<Vec<DatasetInfo>> {
         let mut all = self.client.info()?;
-        all.retain(|info| is_offered(&info.name));
-        let wanted = match *purpose {
-            Purpose::Credentials => Wanted::Credentials,
-            Purpose::Range { ntlm } => {
-                let hash = if ntlm { HashKind::Ntlm } else { HashKind::Sha1 };
-                all.retain(|info| scheme(info).is_some_and(|s| s.full_hashes && s.hash == hash));
-                if all.is_empty() {
-                    return Err(Error::NoDataset(format!(
-                        "/range needs a dataset built with --full-hashes --hash {}",
-                        hash.name()
-                    )));
-                }
-                Wanted::Passwords
-            }
-            _ => {
-                // An NTLM dataset beside a SHA-1 one is there for `?mode=ntlm`.
-                let is_sha1 = |info: &_| scheme(info).is_some_and(|s| s.hash == HashKind::Sha1);
-                if all.iter().any(is_sha1) {
-                    all.retain(is_sha1);
-                }
-                Wanted::Passwords
-            }
-        };
-        self.client.open(only_one(&all, wanted, HOW_TO_CHOOSE)?)
+        all.retain(|info| self.is_offered(&info.name));
+        Ok(all)
+    }
+
+    /// An error unless the list has a dataset, and each that the proxy was told to use.
+    pub fn check_complete(&self, listed: &[DatasetInfo]) -> Result<()> {
+        match self.names.iter().find(|&name| listed.iter().all(|info| info.name != *name)) {
+            Some(name) => Err(Error::NoDataset(format!("the server has no dataset {name:?}"))),
+            None if listed.is_empty() => Err(Error::NoDataset("the server has no dataset".into())),
+            None => Ok(()),
+        }
+    }
+
+    fn is_offered(&self, name: &String) -> bool {
+        self.names.is_empty() || self.names.contains(name)
     }
 
     fn opened(&self) -> MutexGuard<'_, HashMap<Purpose, Arc<Dataset>>> {
         self.opened.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// The one dataset that serves a request which names none.
+pub(super) fn choose(mut all: Vec<DatasetInfo>, purpose: &Purpose) -> Result<DatasetInfo> {
+    let wanted = match *purpose {
+        Purpose::Credentials => Wanted::Credentials,
+        Purpose::Range { ntlm } => {
+            let hash = if ntlm { HashKind::Ntlm } else { HashKind::Sha1 };
+            all.retain(|info| scheme(info).is_some_and(|s| s.full_hashes && s.hash == hash));
+            if all.is_empty() {
+                return Err(Error::NoDataset(format!(
+                    "/range needs a dataset built with --full-hashes --hash {}",
+                    hash.name()
+                )));
+            }
+            Wanted::Passwords
+        }
+        _ => {
+            // An NTLM dataset beside a SHA-1 one is there for `?mode=ntlm`.
+            let is_sha1 = |info: &_| scheme(info).is_some_and(|s| s.hash == HashKind::Sha1);
+            if all.iter().any(is_sha1) {
+                all.retain(is_sha1);
+            }
+            Wanted::Passwords
+        }
+    };
+    only_one(&all, wanted, HOW_TO_CHOOSE).cloned()
 }
 
 fn scheme(info: &DatasetInfo) -> Option<Scheme> {

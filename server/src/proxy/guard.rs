@@ -4,6 +4,7 @@
 //! access to the server. Any page can send it requests, and a page that points its own name at this
 //! machine (DNS rebinding) could read the replies too.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
@@ -14,10 +15,11 @@ use axum::response::{IntoResponse, Response};
 
 use crate::client::is_loopback;
 use crate::http::Problem;
+use crate::http::origins::{HostPattern, OriginPattern};
 
 pub(super) struct Allowed {
-    pub hosts: Vec<String>,
-    pub origins: Vec<HeaderValue>,
+    pub hosts: Vec<HostPattern>,
+    pub origins: Vec<OriginPattern>,
 }
 
 pub(super) async fn guard(
@@ -25,7 +27,7 @@ pub(super) async fn guard(
     request: Request,
     next: Next,
 ) -> Response {
-    let mut response = match allowed.check(request.headers()) {
+    let mut response = match allowed.check(request.headers(), request.uri().path()) {
         Ok(()) => next.run(request).await,
         Err((code, detail)) => Problem::new(StatusCode::FORBIDDEN, code, detail).into_response(),
     };
@@ -38,14 +40,15 @@ pub(super) async fn guard(
 }
 
 impl Allowed {
-    fn check(&self, headers: &HeaderMap) -> Result<(), (&'static str, &'static str)> {
+    fn check(&self, headers: &HeaderMap, path: &str) -> Result<(), (&'static str, &'static str)> {
         let hosts: Vec<_> = headers.get_all(header::HOST).iter().collect();
         let host = match hosts[..] {
-            [host] if self.has_host(host) => host,
+            [host] if self.has_host(host, path) => host,
             _ => return Err(("foreign-host", "this is not the proxy's host; see --allow-host")),
         };
         let is_own = |origin: &HeaderValue| {
-            origin.as_bytes().strip_prefix(b"http://") == Some(host.as_bytes())
+            let schemes: [&[u8]; 2] = [b"http://", b"https://"];
+            schemes.iter().any(|&it| origin.as_bytes().strip_prefix(it) == Some(host.as_bytes()))
         };
         let mut origins = headers.get_all(header::ORIGIN).iter();
         let from_elsewhere = match headers.get("sec-fetch-site") {
@@ -53,7 +56,7 @@ impl Allowed {
             Some(site) if !headers.contains_key(header::ORIGIN) => {
                 site != "none" && site != "same-origin"
             }
-            _ => origins.any(|origin| !is_own(origin) && !self.origins.contains(origin)),
+            _ => origins.any(|origin| !is_own(origin) && !self.has_origin(origin)),
         };
         if from_elsewhere {
             return Err(("foreign-origin", "web pages may not use the proxy; see --allow-origin"));
@@ -61,10 +64,20 @@ impl Allowed {
         Ok(())
     }
 
-    fn has_host(&self, header: &HeaderValue) -> bool {
+    fn has_host(&self, header: &HeaderValue, path: &str) -> bool {
         let Ok(authority) = Authority::try_from(header.as_bytes()) else { return false };
         let host = authority.host();
-        let is_listed = self.hosts.iter().any(|allowed| allowed.eq_ignore_ascii_case(host));
-        !authority.as_str().contains('@') && (is_loopback(host) || is_listed)
+        let is_allowed = match path {
+            // Probes come under any name, and learn nothing of the lookups.
+            "/healthz" | "/readyz" => true,
+            // Prometheus comes by the pod's address. Rebinding needs a name.
+            "/metrics" if host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok() => true,
+            _ => is_loopback(host) || self.hosts.iter().any(|allowed| allowed.matches(host)),
+        };
+        is_allowed && !authority.as_str().contains('@')
+    }
+
+    pub fn has_origin(&self, origin: &HeaderValue) -> bool {
+        self.origins.iter().any(|allowed| allowed.matches(origin))
     }
 }

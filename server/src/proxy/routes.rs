@@ -27,7 +27,7 @@ type Parameters = Query<HashMap<String, String>>;
 /// The most passwords in one request.
 const MAX_PASSWORDS: usize = 1000;
 
-const CHECK_USAGE: &str = r#"send JSON with one of "password", "passwords" and "hash"; optionally "min_count", "dataset", and with passwords "username""#;
+const CHECK_USAGE: &str = r#"send JSON with one of "password", "passwords" and "hash"; optionally "min_count", "dataset", "pad_to", and with passwords "username""#;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -38,6 +38,7 @@ struct Question {
     username: Option<String>,
     dataset: Option<String>,
     min_count: Option<u64>,
+    pad_to: Option<u32>,
 }
 
 pub(super) async fn check(
@@ -46,7 +47,7 @@ pub(super) async fn check(
 ) -> Reply {
     let too_large = |_| Problem::too_large(format!("a body has at most {MAX_BODY_BYTES} bytes"));
     // The parser's own message could quote the password.
-    let Question { password, passwords, hash, username, dataset, min_count } =
+    let Question { password, passwords, hash, username, dataset, min_count, pad_to } =
         serde_json::from_slice(&body.map_err(too_large)?).map_err(|_| invalid(CHECK_USAGE))?;
     let (is_list, is_hash) = (passwords.is_some(), hash.is_some());
     let keys = match (password, passwords, hash) {
@@ -58,13 +59,17 @@ pub(super) async fn check(
     if !(1..=MAX_PASSWORDS).contains(&keys.len()) {
         return Err(invalid(&format!("a list has from 1 to {MAX_PASSWORDS} passwords")));
     }
+    let pad_to = pad_to.unwrap_or(1);
+    if pad_to as usize > MAX_PASSWORDS {
+        return Err(invalid(&format!("pad_to is at most {MAX_PASSWORDS}")));
+    }
     if is_hash && Digest::from_hex(&keys[0]).is_none() {
         return Err(invalid("a hash has 40 hex digits (SHA-1) or 32 (NTLM)"));
     }
 
     let by_kind = if username.is_some() { Purpose::Credentials } else { Purpose::Passwords };
     let checks = ask(catalog, dataset.map_or(by_kind, Purpose::Named), move |dataset| {
-        let batch = Batch::default();
+        let batch = Batch { pad_to, ..Batch::default() };
         let breaches = match username {
             Some(username) => {
                 let pairs: Vec<_> = keys.iter().map(|password| (&username, password)).collect();

@@ -11,7 +11,7 @@ import { fileURLToPath } from "node:url";
 import { pwnedPassword, pwnedPasswordRange } from "hibp";
 import { binaryPath, tools } from "../../../scripts/paths.js";
 
-const PYTHON_CLIENT = "pyhibp==4.2.0";
+const DJANGO_VALIDATORS = ["pwned-passwords-django==5.2.0", "django-pwned-passwords==4.1.0"];
 const COUNTS = { tulip: 1352, grüße: 209_972_844, "not breached": 0 };
 
 const binary = process.env.UNASKED_BIN ?? binaryPath("debug");
@@ -23,9 +23,9 @@ const cleanUp = () => {
 };
 process.once("exit", cleanUp);
 
-function build(name, input) {
+function build(name, input, flags = ["--full-hashes", "--hash", name]) {
   const out = join(folder, name);
-  execFileSync(binary, ["build", "passwords", "-", "--full-hashes", "--hash", name, "--out", out], { input });
+  execFileSync(binary, ["build", "passwords", "-", ...flags, "--out", out], { input });
   return out;
 }
 
@@ -56,13 +56,26 @@ test("npm hibp", async () => {
   await assert.rejects(pwnedPasswordRange("8846", { baseUrl }), /five hex digits/);
 });
 
-test("PyPI pyhibp", () => {
-  const packages = join(tools, PYTHON_CLIENT.replace("==", "-"));
+/** Runs a script of this folder with some packages from PyPI, and gives the JSON that it prints. */
+function python(script, requirements, args) {
+  const packages = join(tools, requirements.join("-").replaceAll("==", "-"));
   if (!existsSync(packages)) {
-    execFileSync("python3", ["-m", "pip", "install", "--quiet", "--target", packages, PYTHON_CLIENT]);
+    execFileSync("python3", ["-m", "pip", "install", "--quiet", "--target", packages, ...requirements]);
   }
-  const script = fileURLToPath(new URL("with_pyhibp.py", import.meta.url));
+  const path = fileURLToPath(new URL(script, import.meta.url));
   const env = { ...process.env, PYTHONPATH: packages, NO_PROXY: "127.0.0.1", no_proxy: "127.0.0.1" };
-  const output = execFileSync("python3", [script, baseUrl, ...Object.keys(COUNTS)], { env, encoding: "utf8" });
-  assert.deepEqual(JSON.parse(output), [Object.values(COUNTS), Object.values(COUNTS)]);
+  return JSON.parse(execFileSync("python3", [path, ...args], { env, encoding: "utf8" }));
+}
+
+test("PyPI pyhibp", () => {
+  const counts = python("with_pyhibp.py", ["pyhibp==4.2.0"], [baseUrl, ...Object.keys(COUNTS)]);
+  assert.deepEqual(counts, [Object.values(COUNTS), Object.values(COUNTS)]);
+});
+
+test("Django's validators refuse a breached password, but accept it without full hashes", async () => {
+  const accepted = (url) => python("with_django.py", DJANGO_VALIDATORS, [url, "grüße", "not breached"]);
+  assert.deepEqual(accepted(baseUrl), Array(2).fill([false, true]));
+  const fingerprints = build("fingerprints", hashes.join("\n"), []);
+  const mistaken = await listen("proxy", "--url", await listen("serve", fingerprints));
+  assert.deepEqual(accepted(mistaken), Array(2).fill([true, true]));
 });

@@ -136,7 +136,7 @@ fn the_library_follows_a_rebuild_of_another_shape() {
 
 #[test]
 fn the_manuals_recipe_works() {
-    assert!(include_str!("../../../docs/proxy.md").contains(include_str!("recipe.rs")));
+    assert!(include_str!("../../../docs/rust.md").contains(include_str!("recipe.rs")));
     let scratch = Scratch::new();
     let passwords = scratch.build("passwords", "passwords", LIST, &[]);
     let words = scratch.build("table", "words", "word,meaning\nlattice,a grid\n", &[]);

@@ -10,12 +10,16 @@ mod commands;
 mod compatibility;
 mod inputs;
 mod kinds;
+mod library;
 mod planning;
 mod proxy;
 mod recipe;
 mod relay;
 mod scenarios;
 mod server;
+mod sidecar;
+#[cfg(unix)]
+mod signals;
 mod signatures;
 mod support;
 mod sync;

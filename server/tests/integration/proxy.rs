@@ -96,8 +96,11 @@ fn it_refuses_foreign_hosts_and_origins() {
     let scratch = Scratch::new();
     let server = Server::start(&[&scratch.build("table", "words", "k,v\na,1\n", &[])], &[]);
     let relay = Relay::to(&server, |_| ());
-    let flags = ["--allow-host", "sidecar", "--allow-origin", "https://app.example"];
+    let flags =
+        ["--allow-host", "sidecar", "--allow-origin", "https://app.example,https://*.app.example"];
     let proxy = relay.client("proxy", &flags).listen();
+    proxy.wait_for_log("/range will answer 400");
+    relay.take();
     let status = |header| get(&proxy, "/lookup/words/a", &[header]).0;
     for header in [
         ("Host", "rebound.example"),
@@ -117,6 +120,7 @@ fn it_refuses_foreign_hosts_and_origins() {
         ("Host", "[::1]:8081"),
         ("Host", "sidecar"),
         ("Origin", "https://app.example"),
+        ("Origin", "https://www.app.example"),
         ("Origin", &proxy.url),
         ("Sec-Fetch-Site", "none"),
     ] {

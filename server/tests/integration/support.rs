@@ -70,8 +70,13 @@ impl Run {
     }
 
     /// Starts a command that listens on a port of its choice, and waits for its address.
-    pub fn listen(mut self) -> Server {
-        let mut child = self.command.args(["--listen", "127.0.0.1:0"]).spawn().unwrap();
+    pub fn listen(self) -> Server {
+        self.args(["--listen", "127.0.0.1:0"]).listen_as_set()
+    }
+
+    /// The same for a command that has been told where to listen.
+    pub fn listen_as_set(mut self) -> Server {
+        let mut child = self.command.spawn().unwrap();
         let log = Arc::<Mutex<String>>::default();
         let (found, addresses) = mpsc::channel();
         let streams: [Box<dyn Read + Send>; 2] =
@@ -94,10 +99,7 @@ impl Run {
 }
 
 fn address_in(line: &str) -> Option<String> {
-    let (before, after) = line.split_once("://127.0.0.1:")?;
-    let scheme = if before.ends_with("https") { "https" } else { "http" };
-    let port = after.split(|c: char| !c.is_ascii_digit()).next()?;
-    Some(format!("{scheme}://127.0.0.1:{port}"))
+    line.strip_prefix("Listening on ").map(Into::into)
 }
 
 /// What a command did.
@@ -208,6 +210,17 @@ impl Server {
         unasked(&[command, "--url", &self.url]).args(arguments)
     }
 
+    /// Sends it a signal, such as `TERM`.
+    #[cfg(unix)]
+    pub fn signal(&self, name: &str) {
+        signal(self.child.id(), name);
+    }
+
+    #[track_caller]
+    pub fn wait_for_log(&self, text: &str) {
+        wait_until(&format!("it logs {text:?}"), || self.log().contains(text));
+    }
+
     /// All that it has printed so far.
     pub fn log(&self) -> String {
         self.log.lock().unwrap().clone()
@@ -219,6 +232,12 @@ impl Drop for Server {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+#[cfg(unix)]
+pub fn signal(process: u32, name: &str) {
+    let command = format!("kill -{name} {process}");
+    assert!(Command::new("sh").args(["-c", &command]).status().unwrap().success());
 }
 
 /// A plain HTTP client, for which no status is an error.

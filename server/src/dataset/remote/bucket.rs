@@ -5,12 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use futures_util::StreamExt;
-use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path as Key;
-use object_store::{
-    ClientConfigKey, ObjectMeta, ObjectStore, ObjectStoreExt, PutPayload, RetryConfig,
-};
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutPayload};
 use tokio::runtime::Runtime;
 
 use crate::dataset::store::manifest;
@@ -59,9 +56,7 @@ impl Bucket {
             url.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.split_once('/')?)));
         // A file URL is percent-encoded. An S3 address is not, as in Amazon's own tools.
         let (store, prefix): (Box<dyn ObjectStore>, _) = match place {
-            Some(("s3", (bucket, path))) if !bucket.is_empty() => {
-                (Box::new(s3(bucket)?), Key::parse(path))
-            }
+            Some(("s3", (bucket, path))) if !bucket.is_empty() => (s3(bucket)?, Key::parse(path)),
             Some(("file", ("" | "localhost", path))) => {
                 (Box::new(LocalFileSystem::new()), Key::from_url_path(path))
             }
@@ -170,7 +165,16 @@ pub(super) fn on_transfer_threads<T: Send>(work: impl FnOnce() -> Result<T> + Se
     rayon::ThreadPoolBuilder::new().build()?.install(work)
 }
 
-fn s3(bucket: &str) -> Result<impl ObjectStore> {
+#[cfg(not(feature = "s3"))]
+fn s3(_: &str) -> Result<Box<dyn ObjectStore>> {
+    bail!("this program was built without the feature `s3`; `cargo install --path server` has it")
+}
+
+#[cfg(feature = "s3")]
+fn s3(bucket: &str) -> Result<Box<dyn ObjectStore>> {
+    use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
+    use object_store::{ClientConfigKey, RetryConfig};
+
     #[expect(deprecated, reason = "the provider that replaces ring is a large C build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let builder = AmazonS3Builder::from_env()
@@ -181,5 +185,5 @@ fn s3(bucket: &str) -> Result<impl ObjectStore> {
         .with_disable_bulk_delete(true)
         // The library's own limit of 30 s would cut off large transfers that are making progress.
         .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::Timeout), "1h");
-    Ok(builder.build()?)
+    Ok(Box::new(builder.build()?))
 }

@@ -86,6 +86,11 @@ impl Manifest {
         Self { format, version, built_at, contents, hint, segments, ledger, previous: None }
     }
 
+    /// Whether a folder has a manifest, readable or not.
+    pub fn is_in(folder: &Path) -> bool {
+        folder.join(FILE).exists()
+    }
+
     /// Reads the manifest of the dataset in `folder`.
     pub fn read(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE);

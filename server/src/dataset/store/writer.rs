@@ -38,6 +38,15 @@ pub struct Writer {
 }
 
 impl Writer {
+    /// Whether a folder holds a dataset, or a part of one.
+    pub fn has_written_in(folder: &Path) -> bool {
+        // A folder of datasets could hold one that is named like the folder of segments.
+        let segments = folder.join(SEGMENTS);
+        Manifest::is_in(folder)
+            || folder.join(LOCK).exists()
+            || segments.is_dir() && !Self::has_written_in(&segments)
+    }
+
     /// Starts a new version from nothing, in a folder that is a dataset, empty or missing.
     pub fn begin(folder: &Path) -> Result<Self> {
         let made_folder = !folder.exists();

@@ -7,14 +7,18 @@ use tokio::sync::Notify;
 
 use crate::http::problem::Problem;
 
-/// What limits count as one client: an IPv4 address, or an IPv6 /64, since one subscriber can
-/// choose any address in that.
+/// What limits count as one client.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ClientId(IpAddr);
+pub(crate) enum ClientId {
+    /// An IPv4 address, or an IPv6 /64, since one subscriber can choose any address in that.
+    Network(IpAddr),
+    /// The hash of a token, or of a name that someone trusted has given.
+    Named(blake3::Hash),
+}
 
 impl From<IpAddr> for ClientId {
     fn from(address: IpAddr) -> Self {
-        Self(match address.to_canonical() {
+        Self::Network(match address.to_canonical() {
             IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
             v4 => v4,
         })
@@ -32,8 +36,8 @@ pub(crate) struct Caller {
 }
 
 impl Caller {
-    pub fn new(address: IpAddr, hang_up: Arc<Notify>) -> Self {
-        Self { client: address.into(), refuse: Arc::default(), hang_up }
+    pub fn new(client: ClientId, hang_up: Arc<Notify>) -> Self {
+        Self { client, refuse: Arc::default(), hang_up }
     }
 
     /// Runs a step of the request, unless the request has to make room for another client's.
@@ -53,6 +57,6 @@ impl Caller {
     /// A caller from `192.0.2.NUMBER`.
     #[cfg(test)]
     pub fn numbered(number: u8) -> Self {
-        Self::new([192, 0, 2, number].into(), Arc::default())
+        Self::new(IpAddr::from([192, 0, 2, number]).into(), Arc::default())
     }
 }

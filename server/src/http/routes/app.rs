@@ -1,6 +1,7 @@
 //! The state that the handlers share.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use tokio::sync::watch;
@@ -8,12 +9,16 @@ use tokio::sync::watch;
 use crate::http::net::answer::AnswerMemory;
 use crate::http::net::body::BodyReader;
 use crate::http::net::rate::Allowances;
-use crate::http::observe::Metrics;
+use crate::http::observe::{self, Metrics};
 use crate::http::options::{Options, Rate};
-use crate::http::serving::hosted::Hosted;
+use crate::http::problem::Problem;
+use crate::http::serving::hosted::Hosting;
 use crate::http::serving::key_cache::KeyCache;
-use crate::http::serving::source::Source;
+use crate::http::serving::roster::Roster;
+use crate::http::serving::source::Finder;
 use crate::http::serving::version::KeysName;
+
+const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Phase {
@@ -25,7 +30,7 @@ pub(crate) enum Phase {
 }
 
 pub(crate) struct App {
-    pub datasets: Vec<Arc<Hosted>>,
+    pub datasets: Arc<Roster>,
     pub phase: watch::Sender<Phase>,
     pub bodies: BodyReader,
     pub answers: AnswerMemory,
@@ -38,12 +43,18 @@ pub(crate) struct App {
 }
 
 impl App {
-    pub fn new(sources: Vec<Box<dyn Source>>, options: &Options) -> Result<Self> {
+    pub fn new(finder: Box<dyn Finder>, options: &Options) -> Result<Arc<Self>> {
         let Options { access, limits, .. } = options;
         let metrics = options.admin_listen.is_some().then(Metrics::start).transpose()?;
-        let host = |source| Hosted::new(source, options).map(Arc::new);
-        Ok(Self {
-            datasets: sources.into_iter().map(host).collect::<Result<_>>()?,
+        observe::abandoned(0);
+        let hosting = Hosting {
+            threads: options.threads(),
+            queue: limits.queue.get(),
+            pass_size: limits.pass_size.get(),
+            reload_interval: options.reload_interval,
+        };
+        Ok(Arc::new(Self {
+            datasets: Roster::new(finder, hosting, options.wait),
             phase: watch::Sender::new(Phase::Starting),
             bodies: BodyReader::new(limits.body_memory, limits.body_timeout),
             answers: AnswerMemory::new(limits.answer_memory.unwrap_or(limits.body_memory)),
@@ -54,11 +65,34 @@ impl App {
             ),
             has_own_oprf_limit: access.oprf_rate_limit.is_some(),
             metrics,
-        })
+        }))
+    }
+
+    /// Blocks until the datasets are loaded, and then lets queries in.
+    pub fn start(self: &Arc<Self>) -> Result<()> {
+        let app = Arc::downgrade(self);
+        std::thread::Builder::new().name("sweep".into()).spawn(move || {
+            while app.upgrade().map(|app| app.sweep()).is_some() {
+                std::thread::sleep(SWEEP_INTERVAL);
+            }
+        })?;
+        self.datasets.start()?;
+        self.phase.send_modify(|phase| {
+            if *phase == Phase::Starting {
+                *phase = Phase::Serving;
+            }
+        });
+        Ok(())
+    }
+
+    /// An error while it cannot yet say which datasets there are.
+    pub fn check_listed(&self) -> Result<(), Problem> {
+        let is_waiting = self.datasets.waits && *self.phase.borrow() == Phase::Starting;
+        if is_waiting { Err(Problem::starting()) } else { Ok(()) }
     }
 
     /// Frees what has expired.
-    pub fn sweep(&self) {
+    fn sweep(&self) {
         self.keys.sweep();
         self.requests_allowed.sweep();
         self.elements_allowed.sweep();

@@ -32,9 +32,10 @@ type Reply = Result<Response, Problem>;
     (status = 200, description = "Their manifests", body = Manifests, headers(("ETag" = String))),
     (status = 304, description = "`If-None-Match` is current"),
 ))]
-pub(crate) async fn manifests(State(app): State<Arc<App>>, headers: HeaderMap) -> Response {
-    let datasets = app.datasets.iter().map(|hosted| hosted.manifest()).collect();
-    Tagged::json(&json!(Manifests { datasets })).respond(&headers, REVALIDATE)
+pub(crate) async fn manifests(State(app): State<Arc<App>>, headers: HeaderMap) -> Reply {
+    app.check_listed()?;
+    let datasets = app.datasets.all().iter().map(|hosted| hosted.manifest()).collect();
+    Ok(Tagged::json(&json!(Manifests { datasets })).respond(&headers, REVALIDATE))
 }
 
 /// Describe one dataset

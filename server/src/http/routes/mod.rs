@@ -1,8 +1,9 @@
 //! The handlers of every address, and the routers that lead to them.
 
-mod access;
+pub(super) mod access;
 pub(super) mod app;
 mod caching;
+mod counting;
 mod datasets;
 mod openapi;
 mod probes;

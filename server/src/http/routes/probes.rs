@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use axum::Extension;
 use axum::extract::State;
-use axum::http::header;
 use axum::response::IntoResponse;
 
 use super::app::{App, Phase};
@@ -36,9 +35,9 @@ pub(crate) async fn readyz(
         Phase::Starting => Err(Problem::starting()),
         Phase::Serving if peer.over_limit => Err(Problem::too_many_connections()),
         Phase::Serving => {
-            app.datasets.iter().find_map(|hosted| hosted.fault()).map_or(Ok("ready\n"), Err)
+            app.datasets.all().iter().find_map(|hosted| hosted.fault()).map_or(Ok("ready\n"), Err)
         }
-        Phase::Stopping => Err(Problem::unavailable("stopping", "the server is shutting down")),
+        Phase::Stopping => Err(Problem::stopping()),
     }
 }
 
@@ -49,9 +48,8 @@ pub(crate) async fn metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
         app.keys.bytes_held(),
         Loaded::total_bytes(),
     );
-    for hosted in &app.datasets {
+    for hosted in app.datasets.all().iter() {
         observe::queue_length(&hosted.name, hosted.scheduler.waiting());
     }
-    let text = app.metrics.as_ref().map(Metrics::render).unwrap_or_default();
-    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text)
+    app.metrics.as_ref().map(Metrics::render).ok_or_else(Problem::not_found)
 }

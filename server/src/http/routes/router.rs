@@ -1,30 +1,25 @@
 //! Which handler answers which address, and the layers that stand before them.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 use axum::Router;
 use axum::extract::Request;
-use axum::middleware::{from_fn, from_fn_with_state};
+use axum::middleware::from_fn_with_state;
 use axum::routing::get;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::access::{self, Gate};
 use super::app::App;
-use super::web::WebFolder;
-use super::{datasets, openapi, probes};
-use crate::http::observe;
+use super::web::{Secrets, WebFolder};
+use super::{counting, datasets, openapi, probes};
 use crate::http::options::Options;
 use crate::http::problem::Problem;
-use crate::http::serving::hosted::Hosted;
 
-/// Every route of the main address.
-pub(crate) fn public(app: &Arc<App>, options: &Options) -> Result<Router> {
-    let gate = Arc::new(Gate::new(&options.access)?);
-    let is_shard = app.datasets.iter().any(|hosted| hosted.manifest().shard.is_some());
-    let lookups = if is_shard {
+/// The routes under `/v1`. Each expects a `Caller` among the request's extensions.
+fn api(app: &App) -> OpenApiRouter<Arc<App>> {
+    let lookups = if app.datasets.finder.is_shard() {
         OpenApiRouter::new().routes(routes!(datasets::part))
     } else {
         OpenApiRouter::new()
@@ -32,11 +27,23 @@ pub(crate) fn public(app: &Arc<App>, options: &Options) -> Result<Router> {
             .routes(routes!(datasets::keys))
             .routes(routes!(datasets::oprf))
     };
-    let (api, specification) = lookups
+    lookups
         .routes(routes!(datasets::hint))
         .routes(routes!(datasets::manifests))
         .routes(routes!(datasets::manifest))
-        .route_layer(from_fn_with_state(gate, access::admit))
+}
+
+/// The routes under `/v1` alone, for another program to mount.
+pub(crate) fn mountable(app: &Arc<App>) -> Router {
+    Router::from(api(app))
+        .method_not_allowed_fallback(async || Problem::wrong_method())
+        .with_state(app.clone())
+}
+
+/// Every route of the main address.
+pub(crate) fn public(app: &Arc<App>, gate: Gate, options: &Options) -> Result<Router> {
+    let (api, specification) = api(app)
+        .route_layer(from_fn_with_state(Arc::new(gate), access::admit))
         .routes(routes!(probes::healthz))
         .routes(routes!(probes::readyz))
         .split_for_parts();
@@ -51,8 +58,8 @@ pub(crate) fn public(app: &Arc<App>, options: &Options) -> Result<Router> {
     };
     Ok(router
         .method_not_allowed_fallback(async || Problem::wrong_method())
-        .layer(access::cors(&options.access.allow_origin))
-        .layer(from_fn(observe::requests))
+        .layer(access::cors(options.access.allow_origin.clone()))
+        .layer(from_fn_with_state(app.clone(), counting::count))
         .with_state(app.clone()))
 }
 
@@ -68,8 +75,8 @@ pub(crate) fn admin(app: &Arc<App>) -> Router {
 }
 
 /// What `--web` must not send. Key files are not listed, as it recognises those by their contents.
-fn secrets(app: &App, options: &Options) -> Vec<PathBuf> {
-    let files = [&options.access.token_file, &options.access.tls_key].into_iter().flatten();
-    let folder = |hosted: &Arc<Hosted>| hosted.source.folder().map(PathBuf::from);
-    files.cloned().chain(app.datasets.iter().filter_map(folder)).collect()
+fn secrets(app: &App, options: &Options) -> Secrets {
+    let files = [options.access.token_file.clone(), options.access.tls_key.clone()];
+    let datasets = app.datasets.clone();
+    Arc::new(move || files.iter().flatten().cloned().chain(datasets.finder.folders()).collect())
 }

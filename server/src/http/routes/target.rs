@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::extract::{FromRequestParts, Path};
+use axum::extract::{FromRequestParts, RawPathParams};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use unasked_core::ErrorKind;
@@ -37,19 +37,25 @@ impl FromRequestParts<Arc<App>> for Target {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Problem> {
-        let name = Path::<String>::from_request_parts(parts, app).await.ok();
-        let hosted = name.and_then(|name| app.datasets.iter().find(|hosted| hosted.name == *name));
-        let hosted = hosted.ok_or_else(|| {
+        let Some(hosted) = dataset_of(parts, app).await else {
+            app.check_listed()?;
             let detail = "the server has no dataset of that name; /v1/datasets lists them";
-            Problem::new(StatusCode::NOT_FOUND, "dataset-not-found", detail)
-        })?;
+            return Err(Problem::new(StatusCode::NOT_FOUND, "dataset-not-found", detail));
+        };
         let options = parts.uri.query().unwrap_or_default().split('&');
         let option = |start| options.clone().find_map(|option| option.strip_prefix(start));
         let version_id = option("version=").map(Into::into);
         let left = option("left=").and_then(|digits| digits.parse().ok()).unwrap_or(0);
         let caller = parts.extensions.remove().ok_or_else(Problem::internal)?;
-        Ok(Self { app: app.clone(), hosted: hosted.clone(), version_id, left, caller })
+        Ok(Self { app: app.clone(), hosted, version_id, left, caller })
     }
+}
+
+/// The dataset that a request's address names. An app that mounts the routes may put parameters
+/// of its own before that name.
+pub(super) async fn dataset_of(parts: &mut Parts, app: &App) -> Option<Arc<Hosted>> {
+    let parameters = RawPathParams::from_request_parts(parts, &()).await.ok()?;
+    app.datasets.named(parameters.iter().last()?.1)
 }
 
 impl Target {

@@ -18,6 +18,9 @@ use crate::dataset::KeyFile;
 use crate::http::options::Policy;
 use crate::http::problem::Problem;
 
+/// Lists the files and folders that stay hidden even if they lie inside. Datasets come and go.
+pub(crate) type Secrets = Arc<dyn Fn() -> Vec<PathBuf> + Send + Sync>;
+
 #[derive(Clone)]
 pub(crate) struct WebFolder {
     files: ServeDir<DefaultServeDirFallback, PublicFiles>,
@@ -25,12 +28,11 @@ pub(crate) struct WebFolder {
 }
 
 impl WebFolder {
-    /// `secrets` are files and folders that stay hidden even if they lie inside.
-    pub fn new(folder: &Path, policy: Policy, secrets: Vec<PathBuf>) -> Result<Self> {
+    pub fn new(folder: &Path, policy: Policy, secrets: Secrets) -> Result<Self> {
         let root = std::path::absolute(folder)
             .with_context(|| format!("cannot serve the folder {}", folder.display()))?;
         ensure!(root.is_dir(), "--web takes a folder, and {} is not one", folder.display());
-        let files = PublicFiles { root: root.as_path().into(), secrets: secrets.into() };
+        let files = PublicFiles { root: root.as_path().into(), secrets };
         let files = ServeDir::with_backend(root, files).precompressed_br().precompressed_gzip();
         Ok(Self { files, policy })
     }
@@ -75,7 +77,7 @@ fn is_named_by_hash(path: &str) -> bool {
 #[derive(Clone)]
 struct PublicFiles {
     root: Arc<Path>,
-    secrets: Arc<[PathBuf]>,
+    secrets: Secrets,
 }
 
 impl PublicFiles {
@@ -87,7 +89,8 @@ impl PublicFiles {
                 && part.as_os_str() != ".well-known"
         };
         let real = path.canonicalize().ok()?;
-        let mut secrets = self.secrets.iter().filter_map(|secret| secret.canonicalize().ok());
+        let mut secrets =
+            (self.secrets)().into_iter().filter_map(|secret| secret.canonicalize().ok());
         let public = !path.strip_prefix(&self.root).ok()?.components().any(is_hidden)
             && real.starts_with(self.root.canonicalize().ok()?)
             && !secrets.any(|secret| real.starts_with(secret))

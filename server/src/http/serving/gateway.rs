@@ -1,23 +1,47 @@
 //! The datasets that `gateway` serves, whose tables are on its shards.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use unasked_core::protocol::Service;
 
 use super::shards::Shards;
-use super::source::{Fault, Source};
+use super::source::{Fault, Finder, Found, Source};
 use super::version::{Table, Version};
 use crate::dataset::Served;
 use crate::http::problem::Problem;
 
-/// Waits for the shards, and gives a source for each of their datasets.
-pub(crate) fn sources(shards: Shards) -> Result<Vec<Box<dyn Source>>> {
-    let shards = Arc::new(shards);
-    let source =
-        |first_manifest| Box::new(ShardSource { shards: shards.clone(), first_manifest }) as _;
-    Ok(shards.wait_for_all()?.into_iter().map(source).collect())
+pub(crate) struct Gateway(pub Arc<Shards>);
+
+impl Gateway {
+    fn found(&self, name: String, manifest: Option<Served>) -> Found {
+        let (shards, asked) = (self.0.clone(), name.clone());
+        let open = move || {
+            let first_manifest = manifest.map_or_else(|| shards.manifest(&asked), Ok)?;
+            Ok(Box::new(ShardSource { shards, first_manifest }) as _)
+        };
+        Found { name, open: Box::new(open) }
+    }
+}
+
+impl Finder for Gateway {
+    fn find(&self) -> Result<Vec<Found>> {
+        Ok(self.0.names()?.into_iter().map(|name| self.found(name, None)).collect())
+    }
+
+    fn find_first(&self) -> Result<Vec<Found>> {
+        let manifests = self.0.wait_for_all()?.into_iter();
+        Ok(manifests.map(|manifest| self.found(manifest.name.clone(), Some(manifest))).collect())
+    }
+
+    fn is_shard(&self) -> bool {
+        false
+    }
+
+    fn folders(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
 }
 
 struct ShardSource {
@@ -40,8 +64,8 @@ impl Source for ShardSource {
         &self.first_manifest
     }
 
-    fn folder(&self) -> Option<&Path> {
-        None
+    fn may_leave(&self) -> bool {
+        true
     }
 
     fn load_first(&self) -> Result<Version> {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use arc_swap::ArcSwapOption;
+use unasked_core::protocol::Route;
 
 use super::scheduler::Scheduler;
 use super::source::Source;
@@ -14,7 +15,6 @@ use super::version::Version;
 use super::work::Work;
 use crate::dataset::Served;
 use crate::http::observe;
-use crate::http::options::Options;
 use crate::http::problem::Problem;
 
 const MAX_CHECK_INTERVAL: Duration = Duration::from_secs(1);
@@ -26,10 +26,26 @@ const MAX_RETRY_PAUSE: Duration = Duration::from_secs(30);
 /// time can be freed.
 const KEEP_REPLACED: Duration = Duration::from_secs(60);
 
+/// The settings that every dataset is served with.
+#[derive(Clone, Copy)]
+pub(crate) struct Hosting {
+    pub threads: usize,
+    pub queue: usize,
+    pub pass_size: usize,
+    pub reload_interval: Duration,
+}
+
+/// The pause after an attempt that began at `start`.
+pub(super) fn retry_pause(interval: Duration, start: Instant, has_failed: bool) -> Duration {
+    let pause = (start.elapsed() * RETRY_PAUSE_FACTOR).min(MAX_RETRY_PAUSE);
+    if has_failed { interval.max(pause) } else { interval }
+}
+
 pub(crate) struct Hosted {
     pub name: String,
     pub scheduler: Arc<Scheduler<Work>>,
     pub source: Box<dyn Source>,
+    reload_interval: Duration,
     /// Empty until the first version is loaded.
     live: ArcSwapOption<Version>,
     /// Only on a shard, whose gateway stays on a version until every shard has the next.
@@ -44,16 +60,17 @@ struct Replaced {
 }
 
 impl Hosted {
-    pub fn new(source: Box<dyn Source>, options: &Options) -> Result<Self> {
-        let (queue, pass_size) = (options.limits.queue.get(), options.limits.pass_size.get());
-        Ok(Self {
+    pub fn new(source: Box<dyn Source>, hosting: Hosting) -> Result<Arc<Self>> {
+        let Hosting { threads, queue, pass_size, reload_interval } = hosting;
+        Ok(Arc::new(Self {
             name: source.first_manifest().name.clone(),
-            scheduler: Scheduler::new(options.threads(), queue, pass_size)?,
+            scheduler: Scheduler::new(threads, queue, pass_size)?,
             source,
+            reload_interval,
             live: ArcSwapOption::empty(),
             replaced: Mutex::default(),
             fault: ArcSwapOption::empty(),
-        })
+        }))
     }
 
     /// The version for new requests. It stays usable for as long as it is held.
@@ -81,38 +98,48 @@ impl Hosted {
     }
 
     /// Loads the first version, and starts the threads that look after the dataset from then on.
-    pub fn start(self: Arc<Self>, reload_interval: Duration) -> Result<()> {
+    pub fn start(self: &Arc<Self>) -> Result<()> {
         self.put_in_service(self.source.load_first()?);
         let mut logged = None;
         self.check(&mut logged);
-        let watched = self.clone();
-        std::thread::Builder::new().name("watch".into()).spawn(move || {
+        let interval = self.reload_interval.min(MAX_CHECK_INTERVAL);
+        self.repeat("watch", interval, move |hosted| {
+            hosted.check(&mut logged);
+            hosted.replaced().take_if(|old| old.last_used.elapsed() > KEEP_REPLACED);
+            interval
+        })?;
+        let mut logged = None;
+        self.repeat("follow", Duration::ZERO, move |hosted| hosted.follow(&mut logged))
+    }
+
+    /// Takes steps on a thread until the dataset is dropped. Each gives the pause before the next.
+    fn repeat(
+        self: &Arc<Self>,
+        thread: &str,
+        mut pause: Duration,
+        mut step: impl FnMut(&Self) -> Duration + Send + 'static,
+    ) -> Result<()> {
+        let hosted = Arc::downgrade(self);
+        std::thread::Builder::new().name(thread.into()).spawn(move || {
             loop {
-                sleep(reload_interval.min(MAX_CHECK_INTERVAL));
-                watched.check(&mut logged);
-                watched.replaced().take_if(|old| old.last_used.elapsed() > KEEP_REPLACED);
+                sleep(pause);
+                let Some(hosted) = hosted.upgrade() else { return };
+                pause = step(&hosted);
             }
         })?;
-        std::thread::Builder::new()
-            .name("follow".into())
-            .spawn(move || self.follow(reload_interval))?;
         Ok(())
     }
 
-    /// Puts each new version in service once it is verified. One that fails changes nothing.
-    fn follow(&self, interval: Duration) {
-        let mut logged = None;
-        loop {
-            let start = Instant::now();
-            let error = self.reload().err().map(|error| format!("{error:#}"));
-            if error.is_some() && error != logged {
-                tracing::warn!(dataset = self.name, error, "keeping the version in service");
-            }
-            observe::is_behind(&self.name, error.is_some());
-            let retry_pause = (start.elapsed() * RETRY_PAUSE_FACTOR).min(MAX_RETRY_PAUSE);
-            sleep(if error.is_some() { interval.max(retry_pause) } else { interval });
-            logged = error;
+    /// Puts a new version in service once it is verified. One that fails changes nothing.
+    fn follow(&self, logged: &mut Option<String>) -> Duration {
+        let start = Instant::now();
+        let error = self.reload().err().map(|error| format!("{error:#}"));
+        if error.is_some() && error != *logged {
+            tracing::warn!(dataset = self.name, error, "keeping the version in service");
         }
+        observe::is_behind(&self.name, error.is_some());
+        *logged = error;
+        retry_pause(self.reload_interval, start, logged.is_some())
     }
 
     fn reload(&self) -> Result<()> {
@@ -132,6 +159,12 @@ impl Hosted {
         let (version, records) = (live.id(), live.manifest.records);
         tracing::info!(dataset = self.name, version, records, "serving");
         observe::loaded(&live.manifest);
+        let routes = [Route::Query, Route::Keys, Route::Oprf].into_iter();
+        match live.manifest.shard {
+            Some(_) => observe::expect_requests(&self.name, "part"),
+            None => (routes.filter(|&route| live.service.limit(route).is_some()))
+                .for_each(|route| observe::expect_requests(&self.name, route.name())),
+        }
     }
 
     /// Looks for a fault, and logs what has changed since the one that was `logged`.
@@ -150,5 +183,11 @@ impl Hosted {
 
     fn replaced(&self) -> MutexGuard<'_, Option<Replaced>> {
         self.replaced.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Hosted {
+    fn drop(&mut self) {
+        observe::withdrawn(&self.name);
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use axum::body::Bytes;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Client, RequestBuilder, Response, Url, redirect};
-use rustls::{ClientConfig, RootCertStore};
+use rustls::ClientConfig;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -16,8 +16,8 @@ use crate::http::net::body::Upload;
 
 const MAX_MANIFESTS_BYTES: usize = 4 << 20;
 const MAX_PROBLEM_BYTES: usize = 16 << 10;
-/// Shorter than a shard's default `--header-timeout`, so that the gateway is the one that closes
-/// an idle connection, and never sends a query into one that the shard is closing.
+/// Shorter than even a crowded shard keeps an idle connection, so that the gateway is the one that
+/// closes it, and never sends a query into one that the shard is closing.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub(super) struct ShardClient {
@@ -31,7 +31,12 @@ pub(super) struct ShardClient {
 pub(super) struct Unreachable(Url);
 
 impl ShardClient {
-    pub fn new(url: &str, token: Option<&str>, timeout: Duration) -> Result<Self> {
+    pub fn new(
+        url: &str,
+        token: Option<&str>,
+        timeout: Duration,
+        tls: &ClientConfig,
+    ) -> Result<Self> {
         let base = Url::parse(url).ok().filter(|url| {
             let is_plain = !url.authority().contains('@') && url.query().is_none();
             matches!(url.scheme(), "http" | "https") && is_plain
@@ -44,7 +49,7 @@ impl ShardClient {
             headers.insert(AUTHORIZATION, bearer.context("the token must be plain text")?);
         }
         let mut http = Client::builder()
-            .tls_backend_preconfigured(tls()?)
+            .tls_backend_preconfigured(tls.clone())
             .redirect(redirect::Policy::none())
             .user_agent("unasked")
             .default_headers(headers)
@@ -115,16 +120,4 @@ async fn read(mut response: Response, limit: usize) -> Result<Vec<u8>> {
         ensure!(bytes.len() <= limit, "its reply is longer than {limit} bytes");
     }
     Ok(bytes)
-}
-
-/// Trusts the authorities that are built into the program, so that the system needs no store.
-fn tls() -> Result<ClientConfig> {
-    #[expect(deprecated, reason = "the provider that replaces ring is a large C build")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.into() };
-    let config = ClientConfig::builder_with_provider(provider);
-    Ok(config
-        .with_safe_default_protocol_versions()?
-        .with_root_certificates(roots)
-        .with_no_client_auth())
 }

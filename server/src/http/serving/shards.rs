@@ -1,5 +1,6 @@
 //! A gateway's side of the shards: it sends every query to all of them.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -17,6 +18,7 @@ use crate::duration;
 use crate::http::net::body::Upload;
 use crate::http::net::caller::Caller;
 use crate::http::net::fair_pool::FairPool;
+use crate::http::net::tls;
 use crate::http::observe;
 use crate::http::problem::Problem;
 
@@ -32,6 +34,9 @@ pub(crate) struct ShardOptions {
     /// The bearer token that the shards require
     #[arg(long, env = "UNASKED_SHARD_TOKEN", value_name = "TOKEN", hide_env_values = true)]
     shard_token: Option<String>,
+    /// PEM certificates to trust for the shards, in place of the public authorities
+    #[arg(long, env = "UNASKED_CA_FILE", value_name = "FILE")]
+    ca_file: Option<PathBuf>,
     /// How long to wait for a shard, at the start and for each query
     #[arg(long, env = "UNASKED_SHARD_TIMEOUT", value_name = "TIME", default_value = "30s")]
     #[arg(value_parser = duration::parse)]
@@ -51,8 +56,9 @@ pub(crate) struct Shards {
 impl Shards {
     pub fn new(options: &ShardOptions, queue: usize, runtime: &'static Runtime) -> Result<Self> {
         let (token, timeout) = (options.shard_token.as_deref(), options.shard_timeout);
+        let tls = tls::client_config(options.ca_file.as_deref())?;
         let client = |url: &String| {
-            ShardClient::new(url, token, timeout).with_context(|| format!("cannot use {url}"))
+            ShardClient::new(url, token, timeout, &tls).with_context(|| format!("cannot use {url}"))
         };
         let clients = options.urls.iter().map(client).collect::<Result<_>>()?;
         let places = FairPool::new(queue);
@@ -76,9 +82,14 @@ impl Shards {
     }
 
     fn manifests(&self) -> Result<Vec<Served>> {
+        self.names()?.iter().map(|name| self.manifest(name)).collect()
+    }
+
+    /// The datasets that the first shard has.
+    pub fn names(&self) -> Result<Vec<String>> {
         let first = &self.clients[0];
         let listed: Manifests = self.runtime.block_on(first.get(first.url(&[], None)))?;
-        listed.datasets.iter().map(|listed| self.manifest(&listed.name)).collect()
+        Ok(listed.datasets.into_iter().map(|listed| listed.name).collect())
     }
 
     /// The manifest of a whole dataset, if every shard is in its place and on one version. Fields
@@ -105,6 +116,7 @@ impl Shards {
     pub fn check_all_hold(&self, manifest: &Served) -> Result<()> {
         let version = &hex::encode(manifest.version);
         let calls = self.each().map(|(shard, client)| async move {
+            observe::shard_failures(shard.index, 0);
             let url = client.url(&[&manifest.name], Some(version));
             let reply = timeout(CHECK_TIMEOUT, manifest_of(shard, client, url.clone())).await;
             reply.with_context(|| format!("{url} did not answer in time"))?
@@ -129,7 +141,7 @@ impl Shards {
             let part = client.post(url, body.clone(), service.part_bytes(body, shard)?).await;
             part.map_err(|error| {
                 tracing::debug!(shard.index, error = format!("{error:#}"), "a shard gave no part");
-                observe::shard_failed(shard.index);
+                observe::shard_failures(shard.index, 1);
                 Problem::shard_unavailable()
             })
         });

@@ -1,6 +1,8 @@
-//! Where a dataset's versions come from: a folder, or a gateway's shards.
+//! Where datasets and their versions come from: folders, or a gateway's shards.
+//!
+//! Every method here may block, so only plain threads call them.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -8,13 +10,35 @@ use super::version::Version;
 use crate::dataset::Served;
 use crate::http::problem::Problem;
 
-/// Its methods block, so only plain threads call them.
+/// Says which datasets there are.
+pub(crate) trait Finder: Send + Sync {
+    fn find(&self) -> Result<Vec<Found>>;
+
+    /// The same for a server that is starting, and that fails if this does.
+    fn find_first(&self) -> Result<Vec<Found>> {
+        self.find()
+    }
+
+    /// Whether they are parts of tables, which only a gateway may ask.
+    fn is_shard(&self) -> bool;
+
+    /// The folders on this machine that hold a dataset, even one that is not in service.
+    fn folders(&self) -> Vec<PathBuf>;
+}
+
+/// A dataset that should be in service.
+pub(crate) struct Found {
+    pub name: String,
+    pub open: Box<dyn FnOnce() -> Result<Box<dyn Source>>>,
+}
+
+/// The versions of one dataset.
 pub(crate) trait Source: Send + Sync {
     /// What to tell clients while the first version is loading.
     fn first_manifest(&self) -> &Served;
 
-    /// The folder that holds the dataset, if it is on this machine.
-    fn folder(&self) -> Option<&Path>;
+    /// Whether it should go out of service once it is no longer found.
+    fn may_leave(&self) -> bool;
 
     fn load_first(&self) -> Result<Version>;
 

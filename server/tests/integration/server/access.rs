@@ -1,11 +1,7 @@
-//! CORS, tokens, TLS and rate limits.
-
-use std::sync::Arc;
-
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
+//! CORS, tokens and rate limits.
 
 use super::remote::{QUERY, accounts, first_message, passwords, send};
-use crate::support::{Scratch, Server, unasked};
+use crate::support::{Scratch, Server, wait_until};
 
 const ALLOW_ORIGIN: &str = "access-control-allow-origin";
 
@@ -20,11 +16,14 @@ fn cors_is_open_without_credentials_and_can_be_narrowed() {
         assert_eq!(reply.header("access-control-allow-credentials"), "");
         assert!(reply.header("access-control-expose-headers").contains("retry-after"));
     }
-    let narrow = Server::start(&[&dataset], &["--allow-origin", "https://a.example/"]);
-    for (origin, allowed) in [("https://a.example", "https://a.example"), ("https://b.example", "")]
+    let narrow =
+        Server::start(&[&dataset], &["--allow-origin", "https://a.example/,https://*.b.example"]);
+    for (origin, is_allowed) in
+        [("https://a.example", true), ("https://www.b.example", true), ("https://b.example", false)]
     {
         let reply = narrow.get_with("/v1/datasets", &[("origin", origin)]);
-        assert_eq!(reply.header(ALLOW_ORIGIN), allowed);
+        assert_eq!(reply.header(ALLOW_ORIGIN), if is_allowed { origin } else { "" });
+        assert!(reply.header("vary").contains("origin"));
     }
 }
 
@@ -56,25 +55,38 @@ fn tokens_guard_the_datasets_but_not_probes_or_preflights() {
 }
 
 #[test]
-#[expect(deprecated, reason = "ring is the only provider in this build")]
-fn https_is_served_with_the_given_certificate() {
+fn tokens_follow_their_file_and_outlast_a_broken_one() {
+    let scratch = Scratch::new();
+    let file = scratch.write("tokens", "old");
+    let server = Server::start(&[&passwords(&scratch, &[])], &["--token-file", &file]);
+    let status = |token| server.get_with("/v1/datasets", &[("authorization", token)]).status;
+
+    scratch.write("tokens", "newer");
+    wait_until("the new token works", || status("Bearer newer") == 200);
+    assert_eq!(status("Bearer old"), 401);
+    std::fs::remove_file(file).unwrap();
+    server.wait_for_log("keeping the tokens from before");
+    assert_eq!([status("Bearer newer"), status("Bearer ")], [200, 401]);
+}
+
+#[test]
+fn limits_can_follow_a_token_or_a_header_from_a_trusted_proxy() {
     let scratch = Scratch::new();
     let dataset = passwords(&scratch, &[]);
-    let pem = include_bytes!("tls/certificate.pem");
-    let chain = scratch.write("chain.pem", pem);
-    let key = scratch.write("key.pem", include_bytes!("tls/test-only-key.pem"));
-    let serve = |chain, key| unasked(&["serve", &dataset, "--tls-cert", chain, "--tls-key", key]);
-
-    serve(&key, &chain).run().fails_with(&["key.pem holds no PEM certificate"]);
-    let server = serve(&chain, &key).listen();
-    assert!(server.url.starts_with("https://"));
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::new_with_certs(&[Certificate::from_pem(pem).unwrap()]))
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    let agent =
-        ureq::Agent::config_builder().proxy(None).tls_config(tls.build()).build().new_agent();
-    let mut reply = agent.get(format!("{}/v1/datasets", server.url)).call().unwrap();
-    assert!(reply.body_mut().read_to_string().unwrap().contains("passwords"));
+    let query = Server::start(&[&dataset], &[]).first_message();
+    let statuses = |flags: &[&str], header, values: [&str; 3]| {
+        let server = Server::start(&[&dataset], &[flags, &["--rate-limit", "1/day"]].concat());
+        let url = format!("{}{QUERY}", server.url);
+        values.map(|value| send("POST", &url, &[(header, value)], &query).status)
+    };
+    let by_token = ["--token-file", &scratch.write("tokens", "a\nb"), "--limit-by", "token"];
+    let tokens = ["Bearer a", "Bearer b", "bearer  a"];
+    assert_eq!(statuses(&by_token, "authorization", tokens), [200, 200, 429]);
+    assert_eq!(statuses(&by_token[..2], "authorization", tokens), [200, 429, 429]);
+    for (proxy, expected) in [("127.0.0.1", [200, 200, 429]), ("10.0.0.0/8", [200, 429, 429])] {
+        let flags = ["--limit-by", "header:X-User", "--trusted-proxy", proxy];
+        assert_eq!(statuses(&flags, "x-user", ["ada", "bob", "ada"]), expected, "behind {proxy}");
+    }
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! Too many clients, slow clients, and stopping.
 
+use std::io::Read;
 use std::thread;
+use std::time::Duration;
 
-use super::remote::{ADMIN, QUERY, passwords};
+use super::remote::{ADMIN, Connection, QUERY, passwords};
 use crate::support::{Scratch, Server, wait_until};
 
 #[test]
@@ -85,6 +87,36 @@ fn stalled_clients_are_cut_off() {
     assert_eq!((silent.rest(), half_a_head.rest()), (vec![], vec![]));
 }
 
+/// Makes a request, and leaves the connection open.
+fn probe(connection: Connection) -> Connection {
+    let mut connection = connection.write("GET /healthz HTTP/1.1\r\nhost: test\r\n\r\n");
+    let (mut reply, mut byte) = (Vec::new(), [0]);
+    while !reply.ends_with(b"\r\n\r\nok\n") {
+        connection.0.read_exact(&mut byte).expect("the connection is open");
+        reply.extend(byte);
+    }
+    connection
+}
+
+#[test]
+fn an_idle_connection_outlasts_the_header_timeout_unless_the_server_is_crowded() {
+    let scratch = Scratch::new();
+    let dataset = passwords(&scratch, &[]);
+    let serve = |idle, most| {
+        let flags = ["--header-timeout", "1s", "--idle-timeout", idle, "--max-connections", most];
+        Server::start(&[&dataset], &flags)
+    };
+    let [patient, brief, crowded] = [serve("1h", "100"), serve("2s", "100"), serve("1h", "1")];
+    wait_until("the only place is free", || crowded.get("/v1/datasets").status == 200);
+    let [kept, mut timed_out, mut in_the_way] =
+        [&patient, &brief, &crowded].map(|server| probe(server.connect()));
+    assert_eq!((timed_out.rest(), in_the_way.rest()), (vec![], vec![]));
+
+    thread::sleep(Duration::from_secs(1));
+    let mut half_a_head = probe(kept).write("GET /healthz HT");
+    assert_eq!((half_a_head.rest(), patient.connect().rest()), (vec![], vec![]));
+}
+
 #[test]
 fn past_the_connection_limit_only_probes_are_answered() {
     let scratch = Scratch::new();
@@ -116,8 +148,7 @@ fn a_shutdown_finishes_the_queries_under_way() {
     let under_way = server.connect().announce(query.len()).write(&query[..100]);
     wait_until("it is read", || server.metric("unasked_body_bytes") == 100.0);
 
-    let signal = format!("kill -TERM {}", server.child.id());
-    assert!(std::process::Command::new("sh").args(["-c", &signal]).status().unwrap().success());
+    server.signal("TERM");
     wait_until("it is not ready", || server.get("/readyz").status == 503);
     server.get("/v1/datasets").ok();
     let address = server.url.trim_start_matches("http://").to_owned();

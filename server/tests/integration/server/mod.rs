@@ -3,6 +3,7 @@
 mod access;
 mod damage;
 mod fairness;
+mod folders;
 mod keys;
 mod load;
 mod published;
@@ -11,5 +12,6 @@ mod routes;
 mod s3;
 mod shards;
 mod store;
+pub mod tls;
 mod versions;
 mod web;

@@ -144,9 +144,13 @@ impl Server {
         self.log().lines().find_map(|line| line.strip_prefix("Admin on ")).unwrap().into()
     }
 
+    pub fn metrics(&self) -> String {
+        send("GET", &format!("{}/metrics", self.admin_url()), &[], &[]).ok().text()
+    }
+
     /// The value of the metric whose line starts so, or 0.
     pub fn metric(&self, start: &str) -> f64 {
-        let text = send("GET", &format!("{}/metrics", self.admin_url()), &[], &[]).ok().text();
+        let text = self.metrics();
         let line = text.lines().find(|line| line.starts_with(start));
         line.map_or(0.0, |line| line.rsplit(' ').next().unwrap().parse().unwrap())
     }

@@ -140,14 +140,36 @@ fn logs_and_metrics_count_requests_and_hold_nothing_of_them() {
     server.post("/v1/datasets/private-name/query", b"private-body");
     server.post(QUERY, b"private-body");
 
-    let series = r#"unasked_requests_total{route="/v1/datasets/{name}/query",status="200"}"#;
-    assert_eq!(server.metric(series), 1.0);
+    let series = r#"unasked_requests_total{route="/v1/datasets/{name}/query",dataset="#;
+    assert_eq!(server.metric(&format!(r#"{series}"passwords",status="200"}}"#)), 1.0);
+    assert_eq!(server.metric(&format!(r#"{series}"",status="404"}}"#)), 1.0);
     assert_eq!(server.metric(r#"unasked_dataset_records{dataset="passwords"}"#), 3.0);
     wait_until("the last request is logged", || server.log().contains("invalid-query"));
-    let metrics = send("GET", &format!("{}/metrics", server.admin_url()), &[], &[]).text();
-    assert!(!(server.log() + &metrics).contains("private-"));
+    assert!(!(server.log() + &server.metrics()).contains("private-"));
     for line in server.log().lines().filter(|line| !line.contains(" on http://")) {
         assert!(serde_json::from_str::<serde_json::Value>(line).is_ok(), "{line}");
+    }
+}
+
+#[test]
+fn every_metric_has_help_and_is_in_the_manual_and_counters_start_at_zero() {
+    let scratch = Scratch::new();
+    let server = Server::start(&[&passwords(&scratch, &[])], &ADMIN);
+    let metrics = server.metrics();
+    let query = r#"route="/v1/datasets/{name}/query",dataset="passwords""#;
+    for series in [
+        format!(r#"unasked_requests_total{{{query},status="200"}}"#),
+        format!(r#"unasked_requests_total{{{query},status="503"}}"#),
+        r#"unasked_pass_size_count{dataset="passwords"}"#.into(),
+        "unasked_abandoned_requests_total".into(),
+    ] {
+        assert!(metrics.contains(&format!("\n{series} 0\n")), "no {series} in {metrics}");
+    }
+    let manual = include_str!("../../../../docs/operating.md");
+    let types = metrics.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next());
+    for name in types {
+        assert!(metrics.contains(&format!("# HELP {name} ")), "{name} has no help");
+        assert!(manual.contains(&format!("`{name}`")), "{name} is not in the manual");
     }
 }
 
@@ -176,6 +198,9 @@ fn a_server_that_cannot_start_says_why() {
     serve(&[&dataset, &passwords(&other, &[])]).fails_with(&["both be served as `passwords`"]);
     serve(&[&dataset, "--web", &scratch.path("site")]).fails_with(&["site is not one"]);
     serve(&[&dataset, "--token-file", &scratch.write("tokens", "\n")]).fails_with(&["no token"]);
+    serve(&[&dataset, "--limit-by", "token"]).fails_with(&["needs --token-file"]);
+    serve(&[&dataset, "--limit-by", "header:x-user"]).fails_with(&["needs --trusted-proxy"]);
+    serve(&[&dataset, "--allow-origin", "https://*example.org"]).fails_with(&["*.example.org"]);
     serve(&[&dataset, "--key-cache", "lots"]).fails_with(&["--key-cache", "1GiB"]);
 
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();

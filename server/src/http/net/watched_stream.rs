@@ -1,38 +1,47 @@
-//! Ends a connection whose client has stopped reading, which hyper would wait on for ever.
+//! Watches a connection's traffic. It counts the reads, and ends the connection if its client has
+//! stopped reading, which hyper would wait on for ever.
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::TcpStream;
 use tokio::time::{Sleep, sleep};
 
-pub(crate) struct WriteTimeout<'a> {
-    stream: &'a mut TcpStream,
+use super::socket::Stream;
+
+pub(super) struct WatchedStream<'a> {
+    stream: &'a mut dyn Stream,
+    /// How many reads have brought bytes.
+    pub reads: Arc<AtomicU64>,
     timeout: Duration,
     /// Runs while a write makes no progress.
     stalled: Option<Pin<Box<Sleep>>>,
 }
 
-impl<'a> WriteTimeout<'a> {
-    pub fn new(stream: &'a mut TcpStream, timeout: Duration) -> Self {
-        Self { stream, timeout, stalled: None }
+impl<'a> WatchedStream<'a> {
+    pub fn new(stream: &'a mut dyn Stream, timeout: Duration) -> Self {
+        Self { stream, reads: Arc::default(), timeout, stalled: None }
     }
 }
 
-impl AsyncRead for WriteTimeout<'_> {
+impl AsyncRead for WatchedStream<'_> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context,
         buffer: &mut ReadBuf,
     ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(context, buffer)
+        let before = buffer.filled().len();
+        let read = Pin::new(&mut self.stream).poll_read(context, buffer);
+        self.reads.fetch_add(u64::from(buffer.filled().len() > before), Ordering::Relaxed);
+        read
     }
 }
 
-impl AsyncWrite for WriteTimeout<'_> {
+impl AsyncWrite for WatchedStream<'_> {
     fn poll_write(
         self: Pin<&mut Self>,
         context: &mut Context,
@@ -72,7 +81,7 @@ impl AsyncWrite for WriteTimeout<'_> {
 #[cfg(test)]
 mod tests {
     use tokio::io::AsyncWriteExt;
-    use tokio::net::TcpListener;
+    use tokio::net::{TcpListener, TcpStream};
 
     use super::*;
 
@@ -81,7 +90,7 @@ mod tests {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let _silent_peer = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
         let (mut stream, _) = listener.accept().await.unwrap();
-        let mut guarded = WriteTimeout::new(&mut stream, Duration::from_millis(20));
+        let mut guarded = WatchedStream::new(&mut stream, Duration::from_millis(20));
         let error = guarded.write_all(&vec![0; 256 << 20]).await.unwrap_err();
         assert_eq!(error.kind(), io::ErrorKind::TimedOut);
     }
