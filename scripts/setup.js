@@ -83,13 +83,21 @@ export async function ensureFromConda(packages) {
 }
 
 /**
- * Puts one of Cargo's subcommands on PATH, built from source where it is missing.
- * @param {string} name
+ * Puts a Rust program on PATH, built from source where it is missing.
+ * @param {string} name the crate's
  * @param {string} [version] by default, the latest
  */
-export async function ensureFromCargo(name, version) {
+export async function ensureFromCargo(name, version, program = name) {
   process.env.PATH += delimiter + join(tools, "bin");
-  if (findPrograms(name).length > 0) return;
-  const crate = version ? `${name}@${version}` : name;
-  await step(`Building ${name}`, () => run("cargo", ["install", "--debug", "--locked", "--root", tools, crate]));
+  if (findPrograms(program).length > 0) return;
+  const which = ["--bin", program, version ? `${name}@${version}` : name];
+  await step(`Building ${name}`, () => run("cargo", ["install", "--debug", "--locked", "--root", tools, ...which]));
+}
+
+/**
+ * The same for one that conda-forge has built already, where there is a way to fetch that.
+ * @param {string} name
+ */
+export function ensureRustProgram(name) {
+  return findPrograms("micromamba").length > 0 ? ensureFromConda({ [name]: name }) : ensureFromCargo(name);
 }

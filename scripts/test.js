@@ -1,9 +1,9 @@
 // `npm test`, and with --full `npm run test:full`. Names after `--` pick stages: `npm test -- lint rust`.
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { buildApp } from "./apps.js";
-import { findPrograms, root } from "./paths.js";
+import { root } from "./paths.js";
 import { checkCrates, ensureRelease } from "./release.js";
 import { main, run, runPackage, step } from "./run.js";
 import { buildSdk } from "./sdk.js";
@@ -14,6 +14,7 @@ import {
   ensurePackages,
   ensureProgram,
   ensureRustLinters,
+  ensureRustProgram,
   ensureRustTarget,
 } from "./setup.js";
 import { buildBindgen, cargoForWasm } from "./wasm.js";
@@ -112,6 +113,14 @@ const slow = {
     await ensureChromium();
     await playwright("e2e/full/packaging.config.ts", "tarball");
   },
+  async "wasm-pack"() {
+    await ensureRustProgram("wasm-pack");
+    // The test keeps wasm-pack off the network, so all that it would download comes first.
+    const version = /"wasm-bindgen"\s+version = "(.+)"/.exec(readFileSync(join(root, "Cargo.lock"), "utf8"))?.[1];
+    await ensureFromCargo("wasm-bindgen-cli", version, "wasm-bindgen");
+    await run("cargo", ["fetch", "--locked"]);
+    await vitest("e2e/full/wasm-pack");
+  },
   async cluster() {
     const kubernetes = { "kube-apiserver": "kubernetes-server", kubectl: "kubernetes-client", helm: "kubernetes-helm" };
     await ensureFromConda({ weed: "seaweedfs", traefik: "traefik", etcd: "etcd", ...kubernetes });
@@ -124,8 +133,7 @@ const slow = {
       await run("cargo", ["clippy", "--locked", ...denyWarnings], { cwd: join(root, peer), env });
   },
   async licences() {
-    if (findPrograms("micromamba").length > 0) await ensureFromConda({ "cargo-deny": "cargo-deny" });
-    else await ensureFromCargo("cargo-deny");
+    await ensureRustProgram("cargo-deny");
     await run("cargo-deny", ["--workspace", "check", "licenses", "sources"]);
   },
   "git-install": () => playwright("e2e/full/packaging.config.ts", "git-install"),

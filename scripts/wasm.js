@@ -1,6 +1,6 @@
 // Builds client-wasm once for each feature set, into the SDK's source tree.
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -11,14 +11,14 @@ import { ensureRust, ensureRustTarget } from "./setup.js";
 
 export const wasmFolder = join(root, "web/sdk/src/wasm");
 
+const onDemand = ["oprf", "kinds", "hinted", "bfv", "group"];
 /** The modules that hold a client. All have the same exports, so one piece of JavaScript glue serves them. */
-const clientModules = ["packed", "oprf", "kinds", "hinted", "bfv", "group"];
-/** Each is a feature of the crate, but for the first, which is the crate with none. */
+const clientModules = ["packed", ...onDemand];
 export const wasmModules = [...clientModules, "vault"];
+const featuresOf = (/** @type {string} */ name) => (name === "packed" ? "" : name);
 
 const target = "wasm32-unknown-unknown";
-const profileOf = (/** @type {string} */ name) => (name === "packed" ? "wasm-small" : "wasm");
-const cargoOutput = (/** @type {string} */ name) => join(cargoTarget, target, profileOf(name), "unasked_wasm");
+const cargoOutput = join(cargoTarget, target, "wasm", "unasked_wasm");
 /** What wasm-bindgen wrote. These files keep their functions' names, for profilers. */
 const boundFolder = join(cargoTarget, "bindings");
 const settings = ["Cargo.toml", "Cargo.lock", "shared/Cargo.toml", "client-wasm/Cargo.toml"];
@@ -27,7 +27,7 @@ const settings = ["Cargo.toml", "Cargo.lock", "shared/Cargo.toml", "client-wasm/
  * @param {"build" | "clippy"} command
  * @param {string[]} args
  */
-export async function cargoForWasm(command, args, { simd = true, profile = "wasm" } = {}) {
+export async function cargoForWasm(command, args, { simd = true } = {}) {
   await ensureRustTarget(target);
   // Panic messages name source files, and must not say where this machine keeps them.
   const folders = {
@@ -37,7 +37,7 @@ export async function cargoForWasm(command, args, { simd = true, profile = "wasm
   const flags = Object.entries(folders).map(([short, folder]) => `--remap-path-prefix=${folder}=${short}`);
   if (simd) flags.push("-Ctarget-feature=+simd128");
   const env = { CARGO_ENCODED_RUSTFLAGS: flags.join("\x1f") };
-  const which = ["--locked", "--package", "unasked-wasm", "--target", target, "--profile", profile];
+  const which = ["--locked", "--package", "unasked-wasm", "--target", target, "--profile", "wasm"];
   await run("cargo", [command, ...which, ...args], { env });
 }
 
@@ -55,12 +55,14 @@ export function buildBindgen() {
  * @param {string} name
  * @param {string} file
  */
-export async function compileWasm(name, file, { simd = true } = {}) {
+export async function compileWasm(name, file, { simd = true, features = featuresOf(name) } = {}) {
   await buildBindgen();
-  await cargoForWasm("build", name === "packed" ? [] : ["--features", name], { simd, profile: profileOf(name) });
+  // Every page loads this one, so its size counts. A profile of its own would compile the macros a second time.
+  const small = name === "packed" ? ["--config", "profile.wasm.opt-level='s'"] : [];
+  await cargoForWasm("build", ["--features", features, ...small], { simd });
   const folder = join(boundFolder, simd ? name : `${name}-scalar`);
   // A module imports its glue by this name, so all have the same.
-  await run(binaryPath("debug", "unasked-bindgen"), [`${cargoOutput(name)}.wasm`, folder, "glue"]);
+  await run(binaryPath("debug", "unasked-bindgen"), [`${cargoOutput}.wasm`, folder, "glue"]);
   // Functions that stay apart compress better than those that are inlined into their one caller.
   const passes = ["-O2", "--one-caller-inline-max-function-size=0", "--strip-target-features"];
   await runPackage("binaryen/bin/wasm-opt", [join(folder, "glue_bg.wasm"), ...passes, "-o", file]);
@@ -93,8 +95,8 @@ function writeGlue(name, modules) {
 }
 
 /** The source files of the last build, from the make rule that Cargo leaves beside it. */
-function compiledSources(/** @type {string} */ name) {
-  const rule = readFileSync(`${cargoOutput(name)}.d`, "utf8").trim();
+function compiledSources() {
+  const rule = readFileSync(`${cargoOutput}.d`, "utf8").trim();
   const paths = rule.slice(rule.indexOf(": ") + 2).split(/(?<!\\) /);
   return paths.map((path) => path.replaceAll("\\ ", " "));
 }
@@ -109,22 +111,38 @@ function fingerprint(sources) {
   return hash.digest("hex");
 }
 
-/** Builds the modules whose sources have changed. Cargo cannot tell which, as all of them share one output file. */
-export async function buildWasm(names = wasmModules) {
+/**
+ * Builds the modules whose sources have changed. Cargo cannot tell which, as all of them share one output file.
+ *
+ * With `hurried`, one larger module stands in for all those that a client loads on demand, which saves four builds.
+ */
+export async function buildWasm({ hurried = false } = {}) {
   mkdirSync(wasmFolder, { recursive: true });
-  for (const name of names) {
-    const [file, stamp] = [join(wasmFolder, `${name}.wasm`), join(boundFolder, `${name}.stamp`)];
-    if (existsSync(stamp) && existsSync(file)) {
+  const fileOf = (/** @type {string} */ name) => join(wasmFolder, `${name}.wasm`);
+  /** @type {Map<string, { name: string, sources: string[] }>} what this run has compiled, by its features */
+  const compiled = new Map();
+  for (const name of wasmModules) {
+    const features = hurried && onDemand.includes(name) ? onDemand.join() : featuresOf(name);
+    const stamp = join(boundFolder, `${name}.stamp`);
+    if (existsSync(stamp) && existsSync(fileOf(name))) {
       const last = JSON.parse(readFileSync(stamp, "utf8"));
-      if (last.fingerprint === fingerprint(last.sources)) continue;
+      const fits = [features, featuresOf(name)].includes(last.features);
+      if (fits && last.fingerprint === fingerprint(last.sources)) continue;
     }
-    await step(`Building ${name}.wasm`, async () => {
-      await compileWasm(name, file);
-      const sources = compiledSources(name);
-      writeFileSync(stamp, JSON.stringify({ fingerprint: fingerprint(sources), sources }));
-      const gzipped = gzipSync(readFileSync(file), { level: 9 }).length;
-      console.error(`${name}.wasm is ${(gzipped / 1024).toFixed(1)} KiB gzipped`);
-    });
+    const twin = compiled.get(features);
+    if (twin) {
+      cpSync(fileOf(twin.name), fileOf(name));
+      cpSync(join(boundFolder, twin.name), join(boundFolder, name), { recursive: true });
+    } else {
+      await step(`Building ${name}.wasm`, async () => {
+        await compileWasm(name, fileOf(name), { features });
+        const gzipped = gzipSync(readFileSync(fileOf(name)), { level: 9 }).length;
+        console.error(`${name}.wasm is ${(gzipped / 1024).toFixed(1)} KiB gzipped`);
+      });
+    }
+    const sources = twin?.sources ?? compiledSources();
+    compiled.set(features, { name, sources });
+    writeFileSync(stamp, JSON.stringify({ features, fingerprint: fingerprint(sources), sources }));
   }
   writeGlue("engine", clientModules);
   writeGlue("vault", ["vault"]);
