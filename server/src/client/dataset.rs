@@ -1,7 +1,6 @@
 //! Lookups in one dataset.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use unasked_core::ErrorKind;
@@ -13,8 +12,10 @@ use unasked_core::protocol::{
 
 use super::connection::{Connection, Opened};
 use super::error::{Error, Result};
+use super::fork::PerProcess;
 use super::info::{self, DatasetInfo};
-use super::transport::{Patience, segment};
+use super::stop::Stop;
+use super::transport::{Patience, Waiting, segment};
 use super::value::{Format, Value};
 
 /// One dataset on a server. It follows rebuilds and restarts by itself, and threads can share it.
@@ -25,9 +26,18 @@ use super::value::{Format, Value};
 pub struct Dataset {
     connection: Arc<Connection>,
     name: String,
-    current: Mutex<Arc<Opened>>,
-    /// Whether the server has refused `current`, so that the next attempt needs a new manifest.
-    is_stale: AtomicBool,
+    /// What it held when it was opened, for a forked process that has no manifest yet.
+    first_content: Content,
+    current: Arc<PerProcess<Option<Current>>>,
+    stop: Stop,
+}
+
+/// The manifest in use, with its hint, keys and prepared queries. A forked process has none at first.
+#[derive(Clone)]
+struct Current {
+    opened: Arc<Opened>,
+    /// Whether the server has refused it, so that the next attempt needs a new manifest.
+    is_stale: bool,
 }
 
 /// How to look up many keys. Start from [`Batch::default`].
@@ -60,13 +70,34 @@ impl Batch<'_> {
 
 impl Dataset {
     pub(super) fn new(connection: Arc<Connection>, info: &DatasetInfo) -> Result<Self> {
-        let current = Mutex::new(connection.open(info, None)?);
-        Ok(Self { connection, name: info.name.clone(), current, is_stale: AtomicBool::new(false) })
+        let opened = connection.open(info, None)?;
+        Ok(Self {
+            connection,
+            name: info.name.clone(),
+            first_content: opened.core.descriptor().content().clone(),
+            current: Arc::new(PerProcess::uninherited(Some(Current { opened, is_stale: false }))),
+            stop: Stop::default(),
+        })
+    }
+
+    /// The same dataset, with its hint and keys, for calls that `stop` can end.
+    pub fn stoppable(&self, stop: Stop) -> Self {
+        Self {
+            connection: self.connection.clone(),
+            name: self.name.clone(),
+            first_content: self.first_content.clone(),
+            current: self.current.clone(),
+            stop,
+        }
     }
 
     /// What it holds.
     pub fn content(&self) -> Content {
-        self.current().core.descriptor().content().clone()
+        let current = self.current.lock();
+        current
+            .as_ref()
+            .map_or(&self.first_content, |it| it.opened.core.descriptor().content())
+            .clone()
     }
 
     /// Fetches and computes now what the next lookup needs.
@@ -101,7 +132,14 @@ impl Dataset {
         hashes: &[impl AsRef<str>],
         batch: Batch,
     ) -> Result<Vec<Result<Option<Breach>>>> {
-        let question = Question::hashes(hashes, batch.pad_to)?;
+        let question = Question::hashes(hashes, batch.pad_to).map_err(|error| {
+            match hashes.iter().position(|hash| Digest::from_hex(hash.as_ref()).is_none()) {
+                Some(at) if hashes.len() > 1 => {
+                    error.kind().because(format!("{error}, and the one at index {at} does not"))
+                }
+                _ => error,
+            }
+        })?;
         self.run(hashes.len(), batch, |core| core.ask(&question))
     }
 
@@ -197,6 +235,7 @@ impl Dataset {
         let padded = keys.max(1).next_multiple_of(batch.pad_to as usize);
         let mut restarts = 0..STALE_RETRIES;
         loop {
+            self.stop.check()?;
             let opened = self.fresh()?;
             let mut lookup = start(&opened.core)?;
             let Err(error) = self.exchange(&mut lookup, &opened, padded, batch) else {
@@ -206,8 +245,9 @@ impl Dataset {
             let has_changed =
                 matches!(&error, Error::Protocol(it) if it.kind() == ErrorKind::StaleShape);
             let is_gone = matches!(error, Error::Refused { status: 404, .. });
-            if (has_changed || is_gone) && Arc::ptr_eq(&opened, &self.current()) {
-                self.is_stale.store(true, Ordering::Relaxed);
+            if let Some(current) = self.current.lock().as_mut() {
+                current.is_stale |=
+                    (has_changed || is_gone) && Arc::ptr_eq(&opened, &current.opened);
             }
             let spend = || self.connection.restarts.spend(Instant::now());
             if !has_changed || restarts.next().is_none() || !opened.may_restart.get_or_init(spend) {
@@ -219,17 +259,19 @@ impl Dataset {
     /// The manifest to use. One that the server has refused, or that has expired, is fetched again.
     /// So is an old one whose table was downloaded, since no query would show that it is stale.
     fn fresh(&self) -> Result<Arc<Opened>> {
-        let (opened, freshness) =
-            (self.current().clone(), self.connection.freshness(&self.name, 0)?);
-        let is_good = !self.is_stale.load(Ordering::Relaxed)
-            && opened.core.check_freshness(freshness).is_ok();
-        if is_good && opened.trusted_until.is_none_or(|time| SystemTime::now() < time) {
-            return Ok(opened);
+        let current = self.current.lock().clone();
+        let freshness = self.connection.freshness(&self.name, 0)?;
+        let good = current
+            .filter(|it| !it.is_stale && it.opened.core.check_freshness(freshness).is_ok())
+            .map(|it| it.opened);
+        if let Some(opened) = &good
+            && opened.trusted_until.is_none_or(|time| SystemTime::now() < time)
+        {
+            return Ok(opened.clone());
         }
         let info = info::fetch(&self.connection.transport, &self.name)?;
-        let opened = self.connection.open(&info, Some(&opened.core).filter(|_| is_good))?;
-        *self.current() = opened.clone();
-        self.is_stale.store(false, Ordering::Relaxed);
+        let opened = self.connection.open(&info, good.as_ref().map(|it| &it.core))?;
+        *self.current.lock() = Some(Current { opened: opened.clone(), is_stale: false });
         Ok(opened)
     }
 
@@ -254,7 +296,8 @@ impl Dataset {
                 elements_left -= MAX_OPRF_ELEMENTS;
             }
             let body = (route != Route::Hint).then_some(request.body.as_slice());
-            match transport.send(&path, body, request.reply_bytes, patience, batch.on_wait) {
+            let waiting = Waiting { patience, on_wait: batch.on_wait, stop: &self.stop };
+            match transport.send(&path, body, request.reply_bytes, waiting) {
                 Ok(reply) => lookup.receive(reply)?,
                 Err(Error::Refused { status: 404, .. }) if body.is_none() => {
                     lookup.receive(Vec::new())?
@@ -270,10 +313,6 @@ impl Dataset {
             (batch.on_progress)(lookup.answered());
         }
         Ok(())
-    }
-
-    fn current(&self) -> MutexGuard<'_, Arc<Opened>> {
-        self.current.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -44,6 +44,12 @@ pub enum Error {
     /// The call, the manifest or the answer is unusable.
     #[error(transparent)]
     Protocol(#[from] unasked_core::Error),
+    /// A [`Catalog`](super::Catalog) was given no name, and several datasets fit.
+    #[error("{0}")]
+    AmbiguousDataset(String),
+    /// The caller [stopped](super::Stop) the call.
+    #[error("the call was stopped")]
+    Aborted,
 }
 
 impl Error {
@@ -56,6 +62,8 @@ impl Error {
             Self::Refused { status: 404, .. } | Self::NoDataset(_) => "dataset-not-found",
             Self::Refused { status: 429, .. } => "rate-limited",
             Self::Refused { .. } => "server-error",
+            Self::AmbiguousDataset(_) => "dataset-ambiguous",
+            Self::Aborted => "aborted",
             // It reaches a caller only once the client has given up starting over.
             Self::Protocol(error) if error.kind() == ErrorKind::StaleShape => "server-error",
             Self::Protocol(error) => error.kind().code(),

@@ -6,7 +6,8 @@ use unasked_core::ErrorKind;
 use unasked_core::protocol::Descriptor;
 
 use super::error::{Error, Result};
-use super::transport::{Patience, Transport, segment};
+use super::stop::Stop;
+use super::transport::{Patience, Transport, Waiting, segment};
 
 const MANIFEST_BYTES: usize = 4 << 20;
 
@@ -18,6 +19,8 @@ pub struct DatasetInfo {
     pub name: String,
     /// `passwords`, `table`, `files`, `array`, `credentials`, `set`, `ranges` or `search`.
     pub kind: String,
+    /// What a lookup asks with, on a set, on ranges, and on a table that has a key rule.
+    pub keys: Option<String>,
     /// Its engine's name.
     pub engine: String,
     /// Its layout's name.
@@ -71,31 +74,39 @@ pub(super) fn fetch(transport: &Transport, name: &str) -> Result<DatasetInfo> {
 }
 
 fn get_json<T: DeserializeOwned>(transport: &Transport, path: &str) -> Result<T> {
-    serde_json::from_slice(&transport.send(path, None, MANIFEST_BYTES, Patience::None, &|_| ())?)
-        .map_err(|_| {
-            let message =
-                format!("{} gave no manifest: is it an Unasked server?", transport.url(path));
-            ErrorKind::InvalidManifest.because(message).into()
-        })
+    let waiting = Waiting { patience: Patience::None, on_wait: &|_| (), stop: &Stop::default() };
+    serde_json::from_slice(&transport.send(path, None, MANIFEST_BYTES, waiting)?).map_err(|_| {
+        let message = format!("{} gave no manifest: is it an Unasked server?", transport.url(path));
+        ErrorKind::InvalidManifest.because(message).into()
+    })
 }
 
 /// The datasets that a call can use.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Wanted {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Wanted {
+    /// A list of passwords.
     Passwords,
+    /// Usernames with their passwords.
     Credentials,
+    /// A table, files or ranges.
     Keyed,
+    /// An array.
     Array,
+    /// A set.
     Set,
+    /// A search.
     Search,
+    /// Any but passwords and credentials.
+    Records,
 }
 
 impl Wanted {
-    pub fn accepts(self, info: &DatasetInfo) -> bool {
+    pub(crate) fn accepts(self, info: &DatasetInfo) -> bool {
         self.kinds().contains(&info.kind.as_str())
     }
 
-    fn kinds(self) -> &'static [&'static str] {
+    pub(super) fn kinds(self) -> &'static [&'static str] {
         match self {
             Self::Passwords => &["passwords"],
             Self::Credentials => &["credentials"],
@@ -103,6 +114,7 @@ impl Wanted {
             Self::Array => &["array"],
             Self::Set => &["set"],
             Self::Search => &["search"],
+            Self::Records => &["table", "files", "ranges", "array", "set", "search"],
         }
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! With `default-features = false` the crate is this module alone, without the server's dependencies.
 //!
+//! A client may be used on both sides of a `fork`. The child shares no prepared query, key or
+//! connection with its parent, so its first call fetches the manifest and any hint again.
+//!
 //! ```no_run
 //! use unasked::client::Client;
 //!
@@ -19,28 +22,34 @@
 //! # Ok::<(), unasked::client::Error>(())
 //! ```
 
+mod catalog;
 mod connection;
 mod dataset;
 mod error;
+mod fork;
 mod info;
 #[cfg(feature = "server")]
 mod json;
 mod options;
 mod restarts;
 mod sequences;
+mod stop;
 mod transport;
 mod value;
 
 use std::sync::Arc;
 
+pub use catalog::Catalog;
 pub use dataset::{Batch, Dataset};
 pub use error::{Error, Result};
-pub use info::DatasetInfo;
+pub use fork::note_fork;
 #[cfg(feature = "server")]
-pub(crate) use info::{Wanted, only_one};
+pub(crate) use info::only_one;
+pub use info::{DatasetInfo, Wanted};
 #[cfg(feature = "server")]
 pub(crate) use json::{Checked, Found, Member, Searched};
 pub use options::Options;
+pub use stop::Stop;
 #[cfg(feature = "server")]
 pub(crate) use transport::is_loopback;
 pub use unasked_core::password::Breach;

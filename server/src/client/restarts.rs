@@ -3,23 +3,24 @@
 //! Each restart shows the server the same keys at work under a descriptor of its choice, so an
 //! honest server needs few and a prying one should get few.
 
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
+
+use super::fork::PerProcess;
 
 const BURST: u32 = 10;
 const REFILL: Duration = Duration::from_secs(5);
 
 /// Holds the time at which the budget will be whole again.
-pub(super) struct RestartBudget(Mutex<Instant>);
+pub(super) struct RestartBudget(PerProcess<Instant>);
 
 impl RestartBudget {
     pub fn new() -> Self {
-        Self(Mutex::new(Instant::now()))
+        Self(PerProcess::new(Instant::now(), |parent| parent.copied().unwrap_or_else(Instant::now)))
     }
 
     /// Takes one restart, if there is one left.
     pub fn spend(&self, now: Instant) -> bool {
-        let mut full_at = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut full_at = self.0.lock();
         let later = now.max(*full_at) + REFILL;
         let is_allowed = later - now <= BURST * REFILL;
         if is_allowed {

@@ -4,23 +4,23 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use unasked_core::ErrorKind;
 
 use super::error::Result;
+use super::fork::PerProcess;
 
 const HEADER: &str = "unasked-sequence 1\n";
 
 pub(super) struct Sequences {
-    seen: Mutex<HashMap<String, u64>>,
+    seen: PerProcess<HashMap<String, u64>>,
     /// Holds a file for each dataset, so that the numbers outlive the process.
     folder: Option<PathBuf>,
 }
 
 impl Sequences {
     pub fn new(folder: Option<PathBuf>) -> Self {
-        Self { seen: Mutex::default(), folder }
+        Self { seen: PerProcess::copied(), folder }
     }
 
     /// Raises a dataset's number to at least `sequence`, and gives it. With 0 it only reads.
@@ -35,7 +35,7 @@ impl Sequences {
                 ))
             })?;
         }
-        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut seen = self.seen.lock();
         let held = seen.entry(dataset.into()).or_default();
         *held = highest.max(*held);
         Ok(*held)
@@ -51,6 +51,12 @@ fn raise_stored(folder: &Path, path: &Path, sequence: u64) -> io::Result<u64> {
         File::options().read(true).write(true).create(true).truncate(false).open(path)?;
     // Another process may be storing a higher number.
     file.lock()?;
+    let highest = raise_locked(&mut file, sequence);
+    // Closing the file would not unlock it while a child that was forked just now has it open.
+    file.unlock().and(highest)
+}
+
+fn raise_locked(file: &mut File, sequence: u64) -> io::Result<u64> {
     let mut text = String::new();
     file.read_to_string(&mut text)?;
     let stored = match text.strip_prefix(HEADER).map(|number| number.trim().parse()) {

@@ -8,12 +8,15 @@ use std::time::Duration;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use unasked_core::ErrorKind;
+use ureq::config::Config;
 use ureq::http::{HeaderValue, Request, Response, Uri, header};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
 use super::error::{Error, Result};
+use super::fork::PerProcess;
 use super::options::Options;
+use super::stop::Stop;
 
 /// The waits before each resend, which together ride out a restart.
 const RESEND_DELAYS: [Duration; 3] =
@@ -33,8 +36,18 @@ pub(super) enum Patience {
     Outages,
 }
 
+/// How long a request keeps trying.
+#[derive(Clone, Copy)]
+pub(super) struct Waiting<'a> {
+    pub patience: Patience,
+    pub on_wait: &'a dyn Fn(Duration),
+    pub stop: &'a Stop,
+}
+
 pub(super) struct Transport {
-    agent: Agent,
+    config: Config,
+    /// It holds the open connections and the TLS sessions.
+    agent: PerProcess<Option<Agent>>,
     base: String,
     authorization: Option<HeaderValue>,
 }
@@ -66,7 +79,8 @@ impl Transport {
         let bearer = |token| HeaderValue::try_from(format!("Bearer {token}"));
         let authorization = options.token.as_deref().map(str::trim).map(bearer).transpose();
         Ok(Self {
-            agent: config.build().into(),
+            config: config.build(),
+            agent: PerProcess::uninherited(None),
             base: format!("{}/v1/datasets", uri.to_string().trim_end_matches('/')),
             authorization: authorization.map_err(|_| invalid("the token must be plain text"))?,
         })
@@ -79,11 +93,11 @@ impl Transport {
         path: &str,
         body: Option<&[u8]>,
         limit: usize,
-        patience: Patience,
-        on_wait: &dyn Fn(Duration),
+        Waiting { patience, on_wait, stop }: Waiting,
     ) -> Result<Vec<u8>> {
         let (url, mut delays, mut waited) = (self.url(path), RESEND_DELAYS.iter(), Duration::ZERO);
         loop {
+            stop.check()?;
             let error = match self.send_once(&url, body, limit) {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
@@ -116,21 +130,27 @@ impl Transport {
         }
     }
 
+    /// Closes the idle connections. Requests that are under way keep theirs until they end.
+    pub fn disconnect(&self) {
+        *self.agent.lock() = None;
+    }
+
     pub fn url(&self, path: &str) -> String {
         format!("{}{path}", self.base)
     }
 
     fn send_once(&self, url: &str, body: Option<&[u8]>, limit: usize) -> Result<Vec<u8>> {
+        let agent = self.agent.lock().get_or_insert_with(|| self.config.new_agent()).clone();
         let exchange = || {
             let mut request = Request::builder().uri(url);
             if let Some(authorization) = &self.authorization {
                 request = request.header(header::AUTHORIZATION, authorization);
             }
             let mut response = match body {
-                None => self.agent.run(request.body(())?)?,
+                None => agent.run(request.body(())?)?,
                 Some(body) => {
                     let binary = request.header(header::CONTENT_TYPE, "application/octet-stream");
-                    self.agent.run(binary.method("POST").body(body)?)?
+                    agent.run(binary.method("POST").body(body)?)?
                 }
             };
             Ok(match response.status().is_success() {
