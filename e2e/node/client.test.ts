@@ -1,5 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { Readable } from "node:stream";
 import { createClient, type Lookup, UnaskedError } from "unasked";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { countedPasswords, once, passwordList, table } from "../support/data.js";
@@ -178,6 +179,24 @@ describe("lookups", () => {
     client.close();
     expect(asked).toEqual(site.exchanges.map(({ path }) => site.url + path));
     expect(site.exchanges.map(({ headers }) => headers.authorization)).toEqual(Array(3).fill("Bearer token"));
+  });
+
+  // The real node-fetch is in e2e/full/runtimes.
+  test.each([
+    ["one of Node's streams", (bytes: Buffer) => Readable.from([bytes.subarray(0, 9), bytes.subarray(9)])],
+    ["no stream", () => undefined],
+  ])("a fetch whose replies have %s for a body works, within the same limits", async (_, bodyOf) => {
+    const client = connect({
+      async fetch(url: string, init: RequestInit) {
+        const response = await fetch(url, init);
+        const bytes = await response.arrayBuffer();
+        const { ok, status, headers } = response;
+        return { ok, status, headers, body: bodyOf(Buffer.from(bytes)), arrayBuffer: async () => bytes };
+      },
+    });
+    expect((await client.checkPassword("hunter2")).rank).toBe(3);
+    site.spoil("query", (body) => ({ body: Buffer.concat([body, body]) }));
+    await expect(client.checkPassword("hunter2")).rejects.toThrow("sent more than");
   });
 });
 

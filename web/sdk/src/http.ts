@@ -1,3 +1,4 @@
+import { readBody } from "./body.js";
 import { type Call, sleep } from "./call.js";
 import { type ErrorCode, UnaskedError } from "./errors.js";
 import type { ClientOptions } from "./types.js";
@@ -104,7 +105,7 @@ export class Transport {
       const method = body ? "POST" : "GET";
       const response = await fetch(url, { method, body, headers, signal, credentials: "omit", cache: "no-store" });
       if (!response.ok) throw await refusal(response, shown(url));
-      const received = await readBody(response, exchange);
+      const received = await readBody(response, exchange.limit, exchange.onBytes);
       call.progress();
       return { body: received, elapsedMs: performance.now() - start, serverMs: serverTime(response) };
     } catch (cause) {
@@ -140,33 +141,10 @@ function shown(address: string): string {
   return Object.assign(new URL(address), { username: "", password: "", search: "" }).href;
 }
 
-/** Reads no more than the limit, whatever the server sends. */
-async function readBody(response: Response, { limit, onBytes }: Omit<Exchange, "path">): Promise<Bytes> {
-  const reader = response.body?.getReader();
-  const chunks: Bytes[] = [];
-  let length = 0;
-  for (let next = await reader?.read(); next?.value; next = await reader?.read()) {
-    length += next.value.length;
-    if (length > limit) {
-      await reader?.cancel();
-      throw new UnaskedError("invalid-answer", `the server sent more than the ${limit} bytes that were due`);
-    }
-    chunks.push(next.value);
-    onBytes?.(length);
-  }
-  const body = new Uint8Array(length);
-  let offset = 0;
-  for (const chunk of chunks) {
-    body.set(chunk, offset);
-    offset += chunk.length;
-  }
-  return body;
-}
-
 async function refusal(response: Response, url: string): Promise<UnaskedError> {
   const { status } = response;
   // A proxy's error page is no problem document, and its status says enough.
-  const problem: { code?: unknown; detail?: unknown } | undefined = await readBody(response, { limit: PROBLEM_LIMIT })
+  const problem: { code?: unknown; detail?: unknown } | undefined = await readBody(response, PROBLEM_LIMIT)
     .then((body) => JSON.parse(new TextDecoder().decode(body)))
     .catch(() => undefined);
   const code = RECOVERABLE.find((known) => known === problem?.code) ?? CODE_BY_STATUS[status];
