@@ -10,7 +10,7 @@ import { routes, Site } from "../support/site.js";
 
 /** zxcvbn thinks well of this one. */
 const LEAKED = "Tr0ub4dor&3-horse-staple";
-const COUNTS = { hunter2: 1352, [LEAKED]: 7 };
+const COUNTS = { hunter2: 1352, [LEAKED]: 7, 123456: 9000, "": 2, "\ufffd": 3 };
 
 let site: Site;
 beforeAll(async () => {
@@ -19,21 +19,50 @@ beforeAll(async () => {
 beforeEach(() => site.reset());
 afterAll(Site.stopAll);
 
+/** Serves the range of Pwned Passwords that hibp will ask for. */
+function serveRange(password: string) {
+  const prefix = hashLines({ [password]: 0 }).slice(0, 5);
+  const lines = hashLines(COUNTS).split("\r\n");
+  const range = lines.filter((line) => line.startsWith(prefix)).map((line) => line.slice(5));
+  site.files[`/range/${prefix}`] = { body: range.join("\r\n") };
+}
+
 test("pwnedPassword gives what hibp's gives, for the same arguments", async () => {
   const ours: typeof theirs = pwnedPassword;
   const options = { baseUrl: site.url, addPadding: true, timeoutMs: 20_000 };
   for (const password of ["hunter2", LEAKED, "never seen"]) {
-    // The range of Pwned Passwords that hibp will ask for.
-    const prefix = hashLines({ [password]: 0 }).slice(0, 5);
-    const lines = hashLines(COUNTS).split("\r\n");
-    const range = lines.filter((line) => line.startsWith(prefix)).map((line) => line.slice(5));
-    site.files[`/range/${prefix}`] = { body: range.join("\r\n") };
+    serveRange(password);
     expect(await ours(password, options)).toBe(await theirs(password, options));
   }
   expect(await ours("hunter2", options)).toBe(1352);
   expect(await pwnedPassword("hunter2", { client: createTestClient({ passwords: ["hunter2"] }) })).toBe(1);
   site.spoil("query", () => ({ status: 500, body: "" }));
   await expect(ours("hunter2", options)).rejects.toBeInstanceOf(UnaskedError);
+});
+
+test("pwnedPassword takes the loose arguments that hibp's takes", async () => {
+  const both = async (password: unknown, more: object = {}) => {
+    serveRange(String(password));
+    const options = { baseUrl: site.url, ...more };
+    return Promise.all([pwnedPassword, theirs].map((check) => check(password as string, options)));
+  };
+  const noLimit = [0, null, Number.NaN].map((timeoutMs) => ({ timeoutMs }));
+  for (const options of [...noLimit, { signal: null }, { userAgent: "mine" }, { baseUrl: `${site.url}/` }]) {
+    expect(await both("hunter2", options)).toEqual([1352, 1352]);
+  }
+  expect(await both(123456)).toEqual([9000, 9000]);
+  expect(await both("")).toEqual([2, 2]);
+  expect(await both("\ud800")).toEqual([3, 3]);
+  expect(await both("long".repeat(50_000))).toEqual([0, 0]);
+  expect(site.exchanges.map(({ headers }) => headers["user-agent"])).not.toContain("mine");
+});
+
+test("pwnedPassword refuses a missing password or address, and keeps a time limit", async () => {
+  const baseUrl = site.url;
+  await expect(pwnedPassword(undefined as never, { baseUrl })).rejects.toMatchObject({ code: "invalid-input" });
+  await expect(pwnedPassword("hunter2")).rejects.toThrow("set baseUrl");
+  site.intercept = () => new Promise(() => {});
+  await expect(pwnedPassword("hunter2", { baseUrl, timeoutMs: 50 })).rejects.toMatchObject({ code: "timeout" });
 });
 
 describe("the zxcvbn matcher", () => {
