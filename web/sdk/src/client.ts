@@ -4,7 +4,7 @@ import { Catalog, type Choice, fromHex, type Manifest } from "./catalog.js";
 import type { Needs, Offer } from "./compute/host.js";
 import type { Machine } from "./compute/machine.js";
 import { Machines } from "./compute/machines.js";
-import { isModuleName } from "./compute/modules.js";
+import { isModuleName, standsInFor } from "./compute/precompiled.js";
 import { UnaskedError } from "./errors.js";
 import { facade, type Source } from "./facade.js";
 import { Hashing } from "./hashing.js";
@@ -135,7 +135,7 @@ class Connection implements Source {
     const allowEngines = [...(this.#options.allowEngines ?? [])];
     const offer: Offer = { name: info.name, descriptor, statement, allowEngines, publisher: this.#publisher };
     const base = await job.base;
-    const needs = this.#needs.get(manifest) ?? (await readNeeds(base, offer, call));
+    const needs = this.#needs.get(manifest) ?? (await readNeeds(base, offer, this.#options, call));
     this.#needs.set(manifest, needs);
     if (!isModuleName(needs.module)) {
       throw new UnaskedError("unsupported", "the WebAssembly files are from another release");
@@ -165,14 +165,15 @@ class Connection implements Source {
 }
 
 /** The default module knows only the commonest kinds, and leaves the others to a larger one. */
-async function readNeeds(machine: Machine, offer: Offer, call: Call): Promise<Needs> {
+async function readNeeds(machine: Machine, offer: Offer, { wasmModule }: ClientOptions, call: Call): Promise<Needs> {
   try {
-    return await machine.run(call, "needs", "packed", offer);
+    // In the default one's place, a larger module would read any descriptor and not show that it has key rules.
+    if (!(wasmModule && standsInFor(wasmModule, "kinds"))) return await machine.run(call, "needs", "packed", offer);
   } catch (error) {
     if (!(error instanceof UnaskedError && error.code === "unsupported")) throw error;
-    await machine.load("kinds", call);
-    return machine.run(call, "needs", "kinds", offer);
   }
+  await machine.load("kinds", call);
+  return machine.run(call, "needs", "kinds", offer);
 }
 
 /** A client for one server. It sends and loads nothing until it is first used. */

@@ -1,5 +1,6 @@
 // Limits that a client puts on itself.
 import { abortable, type Call } from "./call.js";
+import { isWorkerd } from "./platform.js";
 
 const RESTART_BURST = 10;
 const RESTART_REFILL_MS = 5000;
@@ -35,6 +36,8 @@ export class Gate {
   #lastNews = 0;
 
   async pass<T>(call: Call, work: () => Promise<T>): Promise<T> {
+    // A call whose request was cancelled would never give its place back.
+    if (isWorkerd) return work();
     if (this.#running < CALLS_AT_ONCE) this.#running++;
     else await this.#wait(call);
     try {

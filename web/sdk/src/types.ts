@@ -32,6 +32,11 @@ export interface ClientOptions {
   worker?: boolean;
   /** Needed only if you host the files of `unasked/wasm/` yourself. */
   wasmUrl?: WasmLocation;
+  /**
+   * A file of `unasked/wasm/`, compiled, for places that cannot compile one at run time, such as Cloudflare Workers. No
+   * other file is then loaded. If it lacks the code for a dataset, the error names the one to import.
+   */
+  wasmModule?: WebAssembly.Module;
   /** Engines to accept beside `packed`, `simple`, `frodo` and `download`. */
   allowEngines?: readonly EngineName[];
   /** The key that `unasked build --sign-key` printed. Answers that it has not signed are then errors, as are expired ones. */

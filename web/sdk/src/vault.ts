@@ -24,10 +24,10 @@ async function bytesOf(file: Blob | BufferSource | string): Promise<Uint8Array> 
 /** Reads a password manager's export, in CSV or JSON. Nothing of it leaves this device. */
 export function readVaultExport(
   file: Blob | BufferSource | string,
-  options: CallOptions & Pick<ClientOptions, "wasmUrl"> = {},
+  options: CallOptions & Pick<ClientOptions, "wasmUrl" | "wasmModule"> = {},
 ): Promise<VaultExport> {
   return runCall(options, async (call) => {
-    const [bytes, module] = await Promise.all([bytesOf(file), loadModule("vault", options.wasmUrl, call)]);
+    const [bytes, module] = await Promise.all([bytesOf(file), loadModule("vault", options, call)]);
     const json = await new Machine(here()).run(call, "readVault", module, bytes).finally(() => bytes.fill(0));
     return JSON.parse(json);
   });

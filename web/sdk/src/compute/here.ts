@@ -1,4 +1,5 @@
 // Runs a host on the calling thread, without keeping that thread from its other work for long.
+import { isWorkerd } from "../platform.js";
 import { execute, Host } from "./host.js";
 import type { Executor } from "./thread.js";
 
@@ -23,6 +24,8 @@ export function here(): Executor {
   let sliceMs = 0;
   let waiting = 0;
   const run: Executor["execute"] = (command, onProgress) => {
+    // A queue would make one request wait on the promise of another.
+    if (isWorkerd) return execute(host, command, onProgress);
     waiting++;
     const result = last.then(async () => {
       if (sliceMs > SLICE_MS) {

@@ -2,7 +2,7 @@
 // data, so a page and a worker run the same code. Numbers stand for the objects that stay here.
 import engine, { type Client, type Exports, type Lookup } from "../wasm/engine.js";
 import vault from "../wasm/vault.js";
-import type { ModuleName } from "./modules.js";
+import type { ModuleName } from "./precompiled.js";
 
 export type ClientModule = Exclude<ModuleName, "vault">;
 
@@ -14,6 +14,13 @@ export interface Failure {
 }
 
 export const CLOSED: Failure = { code: "aborted", message: "the client was closed" };
+
+export const CSP_ADVICE = "add 'wasm-unsafe-eval' to script-src in the page's CSP";
+
+/** WebKit compiles a module under any policy, and refuses only to instantiate it. */
+function explainRefusal(error: unknown): never {
+  throw error instanceof WebAssembly.CompileError ? { code: "wasm-blocked", message: CSP_ADVICE } : error;
+}
 
 export const isFailure = (value: unknown): value is Failure => typeof Object(value).code === "string";
 
@@ -60,14 +67,14 @@ export class Host {
 
   async instantiate(name: ClientModule, module: WebAssembly.Module): Promise<void> {
     const exports = engine();
-    await exports({ module_or_path: module });
+    await exports({ module_or_path: module }).catch(explainRefusal);
     this.#modules.set(name, exports);
   }
 
   /** The instance is not kept, so the memory that held the passwords goes with it. */
   async readVault(module: WebAssembly.Module, bytes: Uint8Array): Promise<string> {
     const exports = vault();
-    await exports({ module_or_path: module });
+    await exports({ module_or_path: module }).catch(explainRefusal);
     return exports.readVault(bytes);
   }
 

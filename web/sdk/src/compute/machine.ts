@@ -2,9 +2,8 @@
 import type { Call } from "../call.js";
 import { UnaskedError } from "../errors.js";
 import { SharedTask } from "../shared-task.js";
-import type { WasmLocation } from "../types.js";
 import { CLOSED, type ClientModule, type Failure, type Host, type Method } from "./host.js";
-import { loadModule } from "./modules.js";
+import { loadModule, type WasmSource } from "./modules.js";
 import type { Executor } from "./thread.js";
 
 export const toError = ({ code, message, safeToRetry }: Failure) => new UnaskedError(code, message, { safeToRetry });
@@ -16,20 +15,20 @@ export interface Work extends Call {
 
 export class Machine {
   readonly #executor: Executor;
-  readonly #wasmUrl?: WasmLocation;
+  readonly #source: WasmSource;
   readonly #instances = new Map<ClientModule, SharedTask<void>>();
   #closed = false;
 
-  constructor(executor: Executor, wasmUrl?: WasmLocation) {
+  constructor(executor: Executor, source: WasmSource = {}) {
     this.#executor = executor;
-    this.#wasmUrl = wasmUrl;
+    this.#source = source;
   }
 
   /** Makes sure that this machine has an instance of a module. */
   load(name: ClientModule, call: Call): Promise<void> {
     const instance =
       this.#instances.get(name) ??
-      new SharedTask(async (call) => this.run(call, "instantiate", name, await loadModule(name, this.#wasmUrl, call)));
+      new SharedTask(async (call) => this.run(call, "instantiate", name, await loadModule(name, this.#source, call)));
     this.#instances.set(name, instance);
     return instance.get(call);
   }

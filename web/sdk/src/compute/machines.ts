@@ -3,32 +3,34 @@ import { abortable, type Call } from "../call.js";
 import type { ClientOptions } from "../types.js";
 import { here } from "./here.js";
 import { Machine } from "./machine.js";
-import { loadModule } from "./modules.js";
+import { loadModule, type WasmSource } from "./modules.js";
 import { startThread } from "./thread.js";
+
+type Options = WasmSource & Pick<ClientOptions, "worker">;
 
 const LONGEST_PAUSE_MS = 60_000;
 
 export class Machines {
-  readonly #options: Pick<ClientOptions, "worker" | "wasmUrl">;
+  readonly #options: Options;
   readonly #here: Machine;
   #worker?: Promise<Machine>;
   /** Where a policy forbids workers each try is reported to the site, so tries become rarer after the second. */
   #pauseMs = 0;
   #nextTry = 0;
 
-  constructor(options: Pick<ClientOptions, "worker" | "wasmUrl">) {
+  constructor(options: Options) {
     this.#options = options;
-    this.#here = new Machine(here(), options.wasmUrl);
+    this.#here = new Machine(here(), options);
   }
 
   /** A machine with the default module loaded. Unless the caller has chosen, only slow work goes to a worker. */
   async get(slow: boolean, call: Call): Promise<Machine> {
-    const { worker, wasmUrl } = this.#options;
+    const { worker } = this.#options;
     let machine = this.#here;
     if (worker ?? (slow && performance.now() >= this.#nextTry)) {
       this.#worker ??= this.#start();
       const started = worker ? this.#worker : this.#worker.catch(() => this.#here);
-      [machine] = await Promise.all([abortable(started, call.signal), loadModule("packed", wasmUrl, call)]);
+      [machine] = await Promise.all([abortable(started, call.signal), loadModule("packed", this.#options, call)]);
     }
     await machine.load("packed", call);
     return machine;
@@ -45,7 +47,7 @@ export class Machines {
   /** A failure is not kept, as the network may have been at fault. */
   async #start(): Promise<Machine> {
     try {
-      return new Machine(await startThread(), this.#options.wasmUrl);
+      return new Machine(await startThread(), this.#options);
     } catch (error) {
       this.#worker = undefined;
       this.#nextTry = performance.now() + this.#pauseMs;

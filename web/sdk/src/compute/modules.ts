@@ -2,8 +2,11 @@
 import type { Call } from "../call.js";
 import { UnaskedError } from "../errors.js";
 import type { Bytes } from "../http.js";
+import { isWorkerd, nodeProcess } from "../platform.js";
 import { SharedTask } from "../shared-task.js";
-import type { WasmLocation } from "../types.js";
+import type { ClientOptions, WasmLocation } from "../types.js";
+import { CSP_ADVICE } from "./host.js";
+import { cannotCompile, lacksCode, type ModuleName, standsInFor } from "./precompiled.js";
 
 interface Places {
   url(): URL;
@@ -11,7 +14,7 @@ interface Places {
 }
 
 // Bundlers find a file only where its name is written out in exactly these forms. The paths are relative to dist/.
-const PLACES = {
+const PLACES: Record<ModuleName, Places> = {
   packed: {
     url: () => new URL("./wasm/packed.wasm", import.meta.url),
     embedded: () => import("./wasm/packed.embedded.js"),
@@ -40,11 +43,7 @@ const PLACES = {
     url: () => new URL("./wasm/vault.wasm", import.meta.url),
     embedded: () => import("./wasm/vault.embedded.js"),
   },
-} satisfies Record<string, Places>;
-
-export type ModuleName = keyof typeof PLACES;
-
-export const isModuleName = (name: string): name is ModuleName => name in PLACES;
+};
 
 const HEADER = [0, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
 /** A module that holds only the type of a function that returns a `v128`. */
@@ -52,28 +51,24 @@ const SIMD_PROBE = [...HEADER, 1, 5, 1, 0x60, 0, 1, 0x7b];
 
 const tasks = new Map<string, SharedTask<WebAssembly.Module>>();
 
-/** Compiles a file once, however many clients need it. */
-export function loadModule(name: ModuleName, wasmUrl: WasmLocation | undefined, call: Call) {
+export type WasmSource = Pick<ClientOptions, "wasmUrl" | "wasmModule">;
+
+/** Compiles a file once, however many clients need it. A caller who gives a module gets no other. */
+export async function loadModule(name: ModuleName, { wasmUrl, wasmModule }: WasmSource, call: Call) {
+  if (wasmModule !== undefined) {
+    if (standsInFor(wasmModule, name)) return wasmModule;
+    throw lacksCode(wasmModule, name);
+  }
+  if (isWorkerd) throw cannotCompile(name);
   const hosted = wasmUrl === undefined ? undefined : locate(`${name}.wasm`, wasmUrl);
   const task =
     tasks.get(hosted ?? name) ??
     new SharedTask(async ({ signal }) => {
       requireSimd();
-      return compile(await (hosted ? download(hosted, signal) : packaged(name, signal)));
+      return compile(name, await (hosted ? download(hosted, signal) : packaged(name, signal)));
     });
   tasks.set(hosted ?? name, task);
   return task.get(call);
-}
-
-export interface NodeProcess {
-  versions?: { node?: string };
-  getBuiltinModule(name: string): unknown;
-}
-
-/** Node's `process`, and not the stand-in that some bundlers give to pages. */
-export function nodeProcess(): NodeProcess | undefined {
-  const { process } = globalThis as { process?: NodeProcess };
-  return process?.versions?.node ? process : undefined;
 }
 
 function locate(file: string, wasmUrl: WasmLocation): string {
@@ -122,7 +117,7 @@ function requireSimd(): void {
   );
 }
 
-async function compile(bytes: Bytes): Promise<WebAssembly.Module> {
+async function compile(name: ModuleName, bytes: Bytes): Promise<WebAssembly.Module> {
   try {
     return await WebAssembly.compile(bytes);
   } catch (cause) {
@@ -131,8 +126,10 @@ async function compile(bytes: Bytes): Promise<WebAssembly.Module> {
       () => false,
       () => true,
     );
+    // Only a page and its workers have a CSP.
+    if (blocked && !globalThis.location) throw cannotCompile(name, cause);
     throw blocked
-      ? new UnaskedError("wasm-blocked", "add 'wasm-unsafe-eval' to script-src in the page's CSP", { cause })
+      ? new UnaskedError("wasm-blocked", CSP_ADVICE, { cause })
       : new UnaskedError("wasm-unsupported", "the WebAssembly file is damaged, or too new for this browser", { cause });
   }
 }

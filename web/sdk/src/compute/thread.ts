@@ -1,7 +1,7 @@
 // Starts a worker by whichever means this platform allows, and drives the host inside it.
 import { UnaskedError } from "../errors.js";
+import { isWorkerd, type NodeProcess, nodeProcess } from "../platform.js";
 import { CLOSED, type Command, type Result } from "./host.js";
-import { type NodeProcess, nodeProcess } from "./modules.js";
 import type { FromWorker, ToWorker } from "./worker.js";
 
 /** A host, here or on another thread. */
@@ -39,14 +39,14 @@ function web(create: () => Worker | Promise<Worker>): Open {
 
 const fromFile = web(() => new Worker(new URL("./worker.js", import.meta.url), { type: "module" }));
 
+/** One address serves every worker. It is never revoked, as a browser may read it after the worker is made. */
+let sourceUrl: string | undefined;
+
 /** For an SDK on another origin, whose file a page may not start, or one whose file a bundler left behind. */
 const fromText = web(async () => {
-  const url = URL.createObjectURL(new Blob([await source()], { type: "text/javascript" }));
-  try {
-    return new Worker(url);
-  } finally {
-    URL.revokeObjectURL(url);
-  }
+  const text = await source();
+  sourceUrl ??= URL.createObjectURL(new Blob([text], { type: "text/javascript" }));
+  return new Worker(sourceUrl);
 });
 
 const WEB_NAMES_IN_NODE = `const port = process.getBuiltinModule("worker_threads").parentPort;
@@ -117,6 +117,7 @@ async function connect(open: Open): Promise<Executor> {
 }
 
 export async function startThread(): Promise<Executor> {
+  if (isWorkerd) throw new UnaskedError("worker-unavailable", "Cloudflare Workers have no threads: leave worker out");
   try {
     return await (nodeProcess() ? connect(inNode) : connect(fromFile).catch(() => connect(fromText)));
   } catch (cause) {
