@@ -13,8 +13,10 @@ export const env = {
   NO_COLOR: "1",
 };
 
-export async function run(cwd: string, program: string, ...args: string[]): Promise<string> {
-  const finished = promisify(execFile)(program, args, { cwd, env, maxBuffer: 1 << 26 });
+export const run = (cwd: string, program: string, ...args: string[]) => runWith({}, cwd, program, ...args);
+
+export async function runWith(settings: NodeJS.ProcessEnv, cwd: string, program: string, ...args: string[]) {
+  const finished = promisify(execFile)(program, args, { cwd, env: { ...env, ...settings }, maxBuffer: 1 << 26 });
   const { stdout } = await finished.catch((error) => Promise.reject(new Error(`${error.message}\n${error.stdout}`)));
   return stdout;
 }
