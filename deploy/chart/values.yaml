@@ -10,8 +10,24 @@ serviceAccountName: ""
 # A Secret with a NAME.oprf-key for each dataset that needs one.
 keySecret: ""
 
+# A Secret with the entry `tokens`: the bearer tokens that clients must send, one on each line.
+tokenSecret: ""
+# A Secret with tls.crt and tls.key, if the pods themselves should serve HTTPS.
+tlsSecret: ""
+
+# The networks of the proxies in front, such as that of the Ingress controller's pods. Without them, all
+# clients behind a proxy share one allowance. Whoever is in these networks can pose as any client.
+trustedProxies: []
+# What the limits count as one client: address (the default), token or header:NAME.
+limitBy: ""
+
 # Parts that each table is split into. Above 1, a gateway stands before them.
 shards: 1
+# A Secret with the entries `token`, which the gateway sends, and `tokens`, which the shards accept.
+shardTokenSecret: ""
+# A Secret with tls.crt and tls.key for the names RELEASE-shard-0, RELEASE-shard-1 and so on, and with
+# ca.crt, by which the gateway checks them.
+shardTlsSecret: ""
 
 servers:
   # Of each shard.
@@ -20,9 +36,11 @@ servers:
   # Under a memory limit that is too low for that, it stays on the old version and says so.
   resources:
     requests: { cpu: "1", memory: 2Gi }
-  # Disk for a pod's copies: three times its part of each table.
+  # Disk for a pod's copies: three times its part of each table. The pod requests this much
+  # ephemeral-storage, unless `resources` names an amount.
   cacheSize: 20Gi
-  # How long a pod may take to fetch and verify its tables.
+  # How long a pod may take to fetch and verify its tables. Ten minutes after that, Kubernetes reports
+  # the rollout as stalled, and the pod goes on.
   startupSeconds: 1800
   autoscaling:
     enabled: false
@@ -30,11 +48,14 @@ servers:
     cpuPercent: 70
   nodeSelector: {}
   tolerations: []
+  # Variables for these pods alone, over those of `env`.
+  env: {}
 
 gateway:
   replicas: 2
   resources:
     requests: { cpu: 500m, memory: 256Mi }
+  # On top of the servers' time.
   startupSeconds: 60
   autoscaling:
     enabled: false
@@ -42,14 +63,35 @@ gateway:
     cpuPercent: 70
   nodeSelector: {}
   tolerations: []
+  env: {}
 
-# Settings of the pods that clients reach, such as UNASKED_RATE_LIMIT: 600/minute. Name your Ingress's
-# network in UNASKED_TRUSTED_PROXY, or all clients count as one.
+# Variables for servers, shards and the gateway, such as UNASKED_RATE_LIMIT: 600/minute. Those that
+# concern clients, as that one does, are kept from the shards. A list is joined with commas, and a map
+# becomes valueFrom.
 env: {}
+# Added to every pod, as Kubernetes writes them: for a file:// dataset, say, or the files of UNASKED_WEB.
+volumes: []
+volumeMounts: []
+# Keep this above UNASKED_SHUTDOWN_DELAY and UNASKED_SHUTDOWN_TIMEOUT together, which are 5s and 20s.
+terminationGracePeriodSeconds: 30
 
 service:
   type: ClusterIP
   port: 80
+  annotations: {}
+  # By default a LoadBalancer has Local, under which the pods see their clients' addresses.
+  externalTrafficPolicy: ""
+
+ingress:
+  # It needs a host, and trustedProxies or `limitBy: token`.
+  enabled: false
+  host: ""
+  className: ""
+  # A Secret with the host's certificate.
+  tlsSecret: ""
+  # The largest request, for ingress-nginx. docs/deploying.md says what each dataset needs.
+  maxBodySize: 8m
+  annotations: {}
 
 refresh:
   enabled: false
@@ -77,3 +119,7 @@ refresh:
   volumeSize: ""
   resources:
     requests: { cpu: "2", memory: 4Gi }
+  nodeSelector: {}
+  tolerations: []
+  # The job's variables, such as HTTPS_PROXY. It gets none from the `env` above.
+  env: {}

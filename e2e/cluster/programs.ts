@@ -16,9 +16,9 @@ export async function freePorts(count: number): Promise<number[]> {
 }
 
 /** Starts a program that logs into `folder`, and gives the function that kills it. */
-export function daemon(folder: string, program: string, args: string[]): () => Promise<unknown> {
+export function daemon(folder: string, program: string, args: string[], env = process.env): () => Promise<unknown> {
   const log = openSync(join(folder, `${basename(program)}.log`), "a");
-  const child = spawn(program, args, { cwd: folder, stdio: ["ignore", log, log] });
+  const child = spawn(program, args, { cwd: folder, env, stdio: ["ignore", log, log] });
   const [kill, closed] = [() => child.kill("SIGKILL"), once(child, "close")];
   process.once("exit", kill);
   return () => {

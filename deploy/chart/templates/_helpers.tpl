@@ -5,14 +5,14 @@
 {{/* Takes root and role. */}}
 {{- define "unasked.labels" -}}
 app.kubernetes.io/name: unasked
-app.kubernetes.io/instance: {{ .root.Release.Name }}
+app.kubernetes.io/instance: {{ quote .root.Release.Name }}
 app.kubernetes.io/component: {{ .role }}
 {{- end }}
 
 {{- define "unasked.pod" -}}
 enableServiceLinks: false
 {{- with .Values.serviceAccountName }}
-serviceAccountName: {{ . }}
+serviceAccountName: {{ include "unasked.text" . | quote }}
 {{- end }}
 {{- with .Values.imagePullSecrets }}
 imagePullSecrets: {{ toJson . }}

@@ -6,10 +6,11 @@ settings, args, public (whether clients reach it) and holdsTables.
 {{- $values := .root.Values }}
 {{- $name := printf "%s-%s" (include "unasked.name" .root) .role }}
 {{- $labels := include "unasked.labels" . }}
-{{- $env := dict "UNASKED_LISTEN" "0.0.0.0:8080" "UNASKED_ADMIN_LISTEN" "0.0.0.0:9090" "UNASKED_LOG_FORMAT" "json" "UNASKED_SHUTDOWN_DELAY" "5s" }}
-{{- $hasKeys := and .holdsTables $values.keySecret }}
-{{- if $hasKeys }}{{ $_ := set $env "UNASKED_KEY_FOLDER" "/keys" }}{{ end }}
-{{- if .public }}{{ $env = mergeOverwrite $env $values.env }}{{ end }}
+{{- $setup := include "unasked.setup" . | fromJson }}
+{{- $hasTls := get $setup.env "UNASKED_TLS_CERT" | empty | not }}
+{{- $startup := int .settings.startupSeconds }}
+{{- /* A gateway cannot be ready before its shards are. */}}
+{{- if not .holdsTables }}{{ $startup = add $startup $values.servers.startupSeconds }}{{ end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -20,7 +21,7 @@ spec:
   {{- if not .settings.autoscaling.enabled }}
   replicas: {{ .settings.replicas }}
   {{- end }}
-  progressDeadlineSeconds: {{ add .settings.startupSeconds 600 }}
+  progressDeadlineSeconds: {{ add $startup 600 }}
   selector:
     matchLabels: {{- $labels | nindent 6 }}
   template:
@@ -31,6 +32,9 @@ spec:
         prometheus.io/port: "9090"
     spec:
       {{- include "unasked.pod" .root | nindent 6 }}
+      {{- with $values.terminationGracePeriodSeconds }}
+      terminationGracePeriodSeconds: {{ int . }}
+      {{- end }}
       nodeSelector: {{ toJson .settings.nodeSelector }}
       tolerations: {{ toJson .settings.tolerations }}
       topologySpreadConstraints:
@@ -42,53 +46,53 @@ spec:
       containers:
         - {{- include "unasked.container" .root | nindent 10 }}
           args: {{ toJson .args }}
-          env:
-            {{- range $key, $value := $env }}
-            - { name: {{ $key }}, value: {{ $value | toString | quote }} }
-            {{- end }}
+          env: {{ include "unasked.env" $setup.env }}
           {{- if and .holdsTables $values.storageSecret }}
           envFrom:
-            - secretRef: { name: {{ $values.storageSecret }} }
+            - secretRef: { name: {{ include "unasked.text" $values.storageSecret | quote }} }
           {{- end }}
           ports:
             - { name: http, containerPort: 8080 }
             - { name: admin, containerPort: 9090 }
+          # The admin port has no TLS or token. Only readiness asks /readyz, since the other two probes
+          # would kill a pod that is waiting.
           startupProbe:
-            httpGet: { path: /readyz, port: admin }
+            httpGet: { path: /healthz, port: admin }
             periodSeconds: 2
-            failureThreshold: {{ max 1 (div .settings.startupSeconds 2) }}
+            failureThreshold: {{ max 1 (div $startup 2) }}
           readinessProbe:
             httpGet: { path: /readyz, port: admin }
             periodSeconds: 2
           livenessProbe:
             httpGet: { path: /healthz, port: admin }
             timeoutSeconds: 5
-          resources: {{ toJson .settings.resources }}
-          {{- if .holdsTables }}
-          volumeMounts:
-            - { name: cache, mountPath: /data }
-            {{- if $hasKeys }}
-            - { name: keys, mountPath: /keys, readOnly: true }
-            {{- end }}
-      volumes:
-        - name: cache
-          emptyDir: { sizeLimit: {{ .settings.cacheSize }} }
-        {{- if $hasKeys }}
-        - name: keys
-          secret: { secretName: {{ $values.keySecret }}, defaultMode: 288 }
-        {{- end }}
-          {{- end }}
+          resources: {{ include "unasked.resources" (list .settings.resources .settings.cacheSize) }}
+          volumeMounts: {{ toJson $setup.mounts }}
+      volumes: {{ toJson $setup.volumes }}
 ---
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ .service }}
+  name: {{ quote .service }}
   labels: {{- $labels | nindent 4 }}
+  {{- $service := ternary $values.service (dict "type" "ClusterIP" "port" (ternary 443 80 $hasTls)) .public }}
+  {{- with $service.annotations }}
+  annotations: {{ include "unasked.annotations" . }}
+  {{- end }}
 spec:
-  type: {{ ternary $values.service.type "ClusterIP" .public }}
+  type: {{ $service.type }}
+  {{- /* Under the policy Cluster, a pod sees a node's address in place of its client's. */}}
+  {{- with $service.externalTrafficPolicy | default (ternary "Local" "" (eq $service.type "LoadBalancer")) }}
+  externalTrafficPolicy: {{ . }}
+  {{- end }}
   selector: {{- $labels | nindent 4 }}
   ports:
-    - { name: http, port: {{ ternary $values.service.port 80 .public }}, targetPort: http }
+    - name: http
+      port: {{ $service.port }}
+      targetPort: http
+      {{- if $hasTls }}
+      appProtocol: https
+      {{- end }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -97,6 +101,8 @@ metadata:
   labels: {{- $labels | nindent 4 }}
 spec:
   maxUnavailable: 1
+  # Or pods that are waiting would keep their nodes from being drained.
+  unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: {{- $labels | nindent 6 }}
 {{- if .settings.autoscaling.enabled }}

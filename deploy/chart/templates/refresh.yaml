@@ -2,6 +2,11 @@
 {{- if .enabled }}
 {{- $name := printf "%s-refresh" (include "unasked.name" $ | trunc 44) }}
 {{- $labels := include "unasked.labels" (dict "root" $ "role" "refresh") }}
+{{- $setup := dict "env" (dict "TMPDIR" "/data") "volumes" list "mounts" list }}
+{{- include "unasked.mount" (list $setup "data" (dict "persistentVolumeClaim" (dict "claimName" $name))) }}
+{{- include "unasked.secret" (list $setup "keys" $.Values.keySecret (dict "UNASKED_KEY_FOLDER" "")) }}
+{{- include "unasked.secret" (list $setup "signing" .signKeySecret (dict "UNASKED_SIGN_KEY" "key")) }}
+{{- include "unasked.extend" (list $setup $.Values .env) }}
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
@@ -10,7 +15,7 @@ metadata:
 spec:
   accessModes: [ReadWriteOnce]
   resources:
-    requests: { storage: {{ .volumeSize | default (ternary "150Gi" "100Gi" (empty .script)) }} }
+    requests: { storage: {{ .volumeSize | default (ternary "150Gi" "100Gi" (empty .script)) | include "unasked.text" | quote }} }
 ---
 apiVersion: batch/v1
 kind: CronJob
@@ -29,6 +34,8 @@ spec:
         spec:
           {{- include "unasked.pod" $ | nindent 10 }}
           restartPolicy: Never
+          nodeSelector: {{ toJson .nodeSelector }}
+          tolerations: {{ toJson .tolerations }}
           containers:
             - {{- include "unasked.container" $ | nindent 14 }}
               command: [bash, -euo, pipefail, -c]
@@ -47,8 +54,11 @@ spec:
                 - refresh
                 - {{ base $address | toJson }}
                 - {{ toJson $address }}
-                - {{ join "\n" .sync.banned | toJson }}
-                - --max-shrink={{ .sync.maxShrink }}
+                {{- $words := list }}
+                {{- range .sync.banned }}{{ $words = append $words (include "unasked.text" .) }}{{ end }}
+                {{- /* Kubernetes reads $$ in an argument as $. */}}
+                - {{ join "\n" $words | replace "$" "$$" | toJson }}
+                - --max-shrink={{ include "unasked.text" .sync.maxShrink }}
                 {{- if .sync.banned }}
                 - --banned=-
                 {{- end }}
@@ -56,40 +66,16 @@ spec:
                 - {{ printf "--from=%s" . | toJson }}
                 {{- end }}
                 {{- range .sync.flags }}
-                - {{ toString . | toJson }}
+                - {{ include "unasked.text" . | toJson }}
                 {{- end }}
               {{- end }}
-              env:
-                - { name: TMPDIR, value: /data }
-                {{- if $.Values.keySecret }}
-                - { name: UNASKED_KEY_FOLDER, value: /keys }
-                {{- end }}
-                {{- if .signKeySecret }}
-                - { name: UNASKED_SIGN_KEY, value: /signing/key }
-                {{- end }}
+              env: {{ include "unasked.env" $setup.env }}
               {{- with .storageSecret | default $.Values.storageSecret }}
               envFrom:
-                - secretRef: { name: {{ . }} }
+                - secretRef: { name: {{ include "unasked.text" . | quote }} }
               {{- end }}
-              resources: {{ toJson .resources }}
-              volumeMounts:
-                - { name: data, mountPath: /data }
-                {{- if $.Values.keySecret }}
-                - { name: keys, mountPath: /keys, readOnly: true }
-                {{- end }}
-                {{- if .signKeySecret }}
-                - { name: signing, mountPath: /signing, readOnly: true }
-                {{- end }}
-          volumes:
-            - name: data
-              persistentVolumeClaim: { claimName: {{ $name }} }
-            {{- with $.Values.keySecret }}
-            - name: keys
-              secret: { secretName: {{ . }}, defaultMode: 288 }
-            {{- end }}
-            {{- with .signKeySecret }}
-            - name: signing
-              secret: { secretName: {{ . }}, defaultMode: 288 }
-            {{- end }}
+              resources: {{ include "unasked.resources" (list .resources "") }}
+              volumeMounts: {{ toJson $setup.mounts }}
+          volumes: {{ toJson $setup.volumes }}
 {{- end }}
 {{- end }}
