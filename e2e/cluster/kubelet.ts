@@ -113,13 +113,14 @@ export class Kubelet {
   }
 
   /** As Kubernetes does it: each file is a link through `..data`, and an update replaces only that one link. */
-  #project({ secretName, items }: NonNullable<Volume["secret"]>, folder: string): void {
+  #project({ secretName, items, defaultMode: mode }: NonNullable<Volume["secret"]>, folder: string): void {
     const secret = this.#secrets.get(secretName);
     if (!secret) throw new Error(`there is no Secret ${secretName}`);
     const files = items ?? Object.keys(secret).map((key) => ({ key, path: key }));
     const version = `..${process.hrtime.bigint()}`;
     mkdirSync(join(folder, version));
-    for (const { key, path } of files) writeFileSync(join(folder, version, path), this.#entry(secretName, key));
+    for (const { key, path } of files)
+      writeFileSync(join(folder, version, path), this.#entry(secretName, key), { mode });
     symlinkSync(version, join(folder, "..next"));
     renameSync(join(folder, "..next"), join(folder, "..data"));
     for (const { path } of files) {

@@ -18,7 +18,7 @@ export interface Container {
 
 export interface Volume {
   name: string;
-  secret?: { secretName: string; items?: { key: string; path: string }[] };
+  secret?: { secretName: string; defaultMode: number; items?: { key: string; path: string }[] };
   persistentVolumeClaim?: { claimName: string };
 }
 
