@@ -20,6 +20,7 @@ FROM ${BASE}
 # Certificates are for object storage, and curl for the jobs that fetch new data.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates curl \
+    && apt-get clean \
     && rm -rf /var/lib/apt/lists/* \
     && install --directory --owner 65532 --group 65532 /data
 COPY --from=program /unasked /usr/local/bin/unasked

@@ -28,9 +28,11 @@ async function bootstrapDebian(file) {
   await ensureProgram(["mmdebstrap"], "mmdebstrap debian-archive-keyring");
   const rules = ["doc", "info", "locale", "man"].map((folder) => `path-exclude=/usr/share/${folder}/*`);
   const slim = [...rules, "path-include=/usr/share/doc/*/copyright"].map((rule) => `--dpkgopt=${rule}`);
+  // Without this hook, Debian installs all of Perl only to move /bin into /usr.
+  const merged = "--hook-dir=/usr/share/mmdebstrap/hooks/merged-usr";
   // These two are copies of the building machine's.
   const anonymous = '--customize-hook=rm "$1/etc/hostname" "$1/etc/resolv.conf"';
-  await run("mmdebstrap", ["--quiet", "--variant=apt", ...slim, anonymous, "bookworm", file]);
+  await run("mmdebstrap", ["--quiet", "--variant=apt", ...slim, merged, anonymous, "bookworm", file]);
 }
 
 /** @param {import("./targets.js").Target} target */
