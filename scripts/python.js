@@ -45,10 +45,9 @@ function pytest(python, args, env) {
 
 export async function lintPython() {
   const python = await ensureTools();
-  for (const tool of [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]]) {
-    await run(python, ["-m", ...tool], { cwd: source });
-  }
-  await run("cargo", ["clippy", "--locked", "-p", "unasked-python", "--", "-D", "warnings"]);
+  await run(python, ["-m", "ruff", "check"]);
+  await run(python, ["-m", "ruff", "format", "--check"]);
+  await run(python, ["-m", "mypy"], { cwd: source });
 }
 
 /** Lays the package out as a wheel would, and gives the folder that holds it. */

@@ -3,9 +3,12 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { buildApp } from "./apps.js";
+import { testDistribution } from "./distribution/test.js";
 import { root } from "./paths.js";
+import { lintPython, testPython, testPythonInstall } from "./python.js";
 import { checkCrates, ensureRelease } from "./release.js";
 import { main, run, runPackage, step } from "./run.js";
+import { testRuntimes } from "./runtimes.js";
 import { buildSdk } from "./sdk.js";
 import {
   ensureChromium,
@@ -41,6 +44,7 @@ const quick = {
     await runPackage("typescript/bin/tsc", []);
     // Knip finds unused npm packages. A lint in Cargo.toml has Clippy find unused crates.
     await runPackage("knip/bin/knip.js", ["--include", "dependencies", "--treat-config-hints-as-errors"]);
+    await lintPython();
     const lintWasm = async () => {
       // Between them, these hold every line that a browser gets.
       for (const features of ["", "hinted,bfv,group", "vault"]) {
@@ -64,6 +68,7 @@ const quick = {
     await ensureProgram(["valgrind"], "valgrind");
     await run("cargo", ["test", "--locked", "--lib", "--", "--ignored", VALGRIND_TEST]);
   },
+  python: testPython,
   node: () => vitest("e2e"),
   async chromium() {
     await ensureChromium();
@@ -108,6 +113,7 @@ const slow = {
     await run(process.execPath, [webExt, "lint", "-s", "web/extension/dist/firefox", "--warnings-as-errors"], { env });
     await playwright("e2e/full/firefox.config.ts");
   },
+  runtimes: testRuntimes,
   async packaging() {
     await ensurePackages(fullFolder);
     await ensureChromium();
@@ -125,6 +131,7 @@ const slow = {
     const kubernetes = { "kube-apiserver": "kubernetes-server", kubectl: "kubernetes-client", helm: "kubernetes-helm" };
     await ensureFromConda({ weed: "seaweedfs", traefik: "traefik", etcd: "etcd", ...kubernetes });
     await ensureProgram(["curl"], "curl");
+    if (process.platform === "linux") await ensureProgram(["systemd-analyze"], "systemd");
     await vitest("e2e/cluster");
   },
   async peers() {
@@ -137,6 +144,8 @@ const slow = {
     await run("cargo-deny", ["--workspace", "check", "licenses", "sources"]);
   },
   "git-install": () => playwright("e2e/full/packaging.config.ts", "git-install"),
+  "pip-install": testPythonInstall,
+  distribution: testDistribution,
 };
 
 await main(async () => {

@@ -1,4 +1,4 @@
-// Compares two binaries: `node scripts/distribution/speed.js USUAL STATIC`. Fails if the second is over 10% slower.
+// Compares two binaries: `npm run bench:static -- USUAL STATIC`. Fails if the second is over 10% slower.
 import { execFileSync, spawn } from "node:child_process";
 import { hash } from "node:crypto";
 import { once } from "node:events";

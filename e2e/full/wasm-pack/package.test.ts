@@ -12,7 +12,14 @@ test("`wasm-pack build client-wasm` gives a package that checks passwords", { ti
 
   const folder = scratchFolder();
   // It asks crates.io for its own latest version. As its proxy, our server refuses that.
-  const env = { ...process.env, CARGO_NET_OFFLINE: "true", ALL_PROXY: server.url, HTTPS_PROXY: server.url, https_proxy: server.url, no_proxy: "" };
+  const env = {
+    ...process.env,
+    CARGO_NET_OFFLINE: "true",
+    ALL_PROXY: server.url,
+    HTTPS_PROXY: server.url,
+    https_proxy: server.url,
+    no_proxy: "",
+  };
   const build = ["build", "client-wasm", "--mode", "no-install", "--out-dir", folder];
   execFileSync("wasm-pack", build, { cwd: root, env, stdio: "inherit" });
   const { main } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));

@@ -1,4 +1,4 @@
-"""Prints which passwords two Django validators accept. Only their addresses and timeouts are changed."""
+"""Prints which passwords two Django validators accept. Only addresses and timeouts are changed."""
 
 import json
 import sys
@@ -37,4 +37,8 @@ def accepts(validator, password):
     return True
 
 
-print(json.dumps([[accepts(validator, password) for password in passwords] for validator in validators()]))
+print(
+    json.dumps(
+        [[accepts(validator, password) for password in passwords] for validator in validators()]
+    )
+)

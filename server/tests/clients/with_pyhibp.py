@@ -13,7 +13,10 @@ pwnedpasswords.PWNED_PASSWORDS_API_BASE_URI = f"{url}/"
 pyhibp.set_user_agent(ua="test")
 
 counts = [
-    [pwnedpasswords.is_password_breached(password, add_padding=padded, timeout=60) for password in passwords]
+    [
+        pwnedpasswords.is_password_breached(password, add_padding=padded, timeout=60)
+        for password in passwords
+    ]
     for padded in (False, True)
 ]
 print(json.dumps(counts))
