@@ -1,5 +1,5 @@
 // `check.mjs PACKAGE URL PASSWORD...`: checks passwords with nothing but the bindings that wasm-pack made.
-const [entry, url, ...passwords] = process.argv.slice(2);
+const [entry = "", url, ...passwords] = process.argv.slice(2);
 const { Client, hash } = await import(entry);
 
 const dataset = `${url}/v1/datasets/passwords`;

@@ -303,6 +303,8 @@ fn a_hash_of_the_wrong_kind_is_an_error_that_the_server_cannot_see() {
     assert_eq!(traffic(&["--hashes"], hash(Ntlm, "p4"), 2), of_a_password);
 
     let proxy = relay.client("proxy", &[]).listen();
+    proxy.wait_for_log("/range will");
+    relay.take();
     assert_eq!(post(&proxy, json!({ "hash": hash(Sha1, "p4") })), (200, result(true, 5, ())));
     let one_query = relay.take_traffic().split_off(1);
     for _ in 0..2 {

@@ -62,7 +62,7 @@ fn a_bad_record_or_a_source_that_breaks_off_changes_nothing() {
         (build::table(&folder, [("a", "1"), (" ", "2")], &options), "record 2: its key is blank"),
         (build::table(&folder, [("a", "1"), ("a", "2")], &options), "two different values"),
         (build::set(&folder, [""; 0], &options), "there are no records"),
-        (build::set(&folder, ["nobody"], &with_keys(KeyRule::Email)), "record 1: "),
+        (build::set(&folder, ["nobody"], &with_keys(KeyRule::Phone)), "record 1: "),
         (build::passwords(&folder, [("a", 0u64)], &options), "record 1: a count must be"),
     ] {
         let error = outcome.unwrap_err().to_string();

@@ -23,6 +23,13 @@ impl Exchange {
     pub fn is_query(&self) -> bool {
         self.head.contains("/query ")
     }
+
+    /// Gives an altered answer the checksum that binds it to this query, as a cheating server can.
+    pub fn reseal(&mut self) {
+        let digest = |bytes: &[u8]| blake3::hash(bytes).as_bytes()[..16].to_vec();
+        let body = &self.reply[..self.reply.len() - 16];
+        self.reply = [body, &digest(&[&digest(&self.body), body].concat())].concat();
+    }
 }
 
 pub struct Relay {

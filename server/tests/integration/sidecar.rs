@@ -64,7 +64,12 @@ fn it_warns_at_its_start_if_range_cannot_work() {
 fn its_logs_and_metrics_do_not_show_that_a_row_was_spoilt() {
     let scratch = Scratch::new();
     let server = Server::start(&[&passwords(&scratch, &[])], &[]);
-    let spoiling = Relay::to(&server, |one| one.reply[50] ^= u8::from(one.is_query()));
+    let spoiling = Relay::to(&server, |one| {
+        if one.is_query() {
+            one.reply[50..1000].fill(0);
+            one.reseal();
+        }
+    });
     let proxy = spoiling.client("proxy", &ADMIN).listen();
     let spoilt = proxy.post("/check", HUNTER2).json();
     proxy.post("/check", b"{}").is_problem(400, "invalid-input");

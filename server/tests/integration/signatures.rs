@@ -74,14 +74,13 @@ fn rows_from_before_an_update_are_errors_on_a_layout_with_several_fetches() {
         pinned.ask(&new.url, &dataset, &["get", "key7", "a"], "").exits(0);
 
         let shape_id = blake3::hash(&hex::decode(before).unwrap());
-        let digest = |bytes: &[u8]| blake3::hash(bytes).as_bytes()[..16].to_vec();
         let host = Relay::to(&new, move |one| {
             if one.is_query() {
                 let query = [&one.body[..4], &shape_id.as_bytes()[..16], &one.body[20..]].concat();
                 let reply = old.post("/v1/datasets/words/query", &query);
                 assert_eq!(reply.status, 200, "the two tables must have one shape");
-                let body = &reply.body[..reply.body.len() - 16];
-                one.reply = [body, &digest(&[&digest(&one.body), body].concat())].concat();
+                one.reply = reply.body;
+                one.reseal();
             }
         });
         let keys = numbered(20, |n| format!("key{n}"));
