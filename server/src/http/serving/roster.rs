@@ -51,12 +51,12 @@ impl Roster {
     pub fn start(self: &Arc<Self>) -> Result<()> {
         self.all().iter().try_for_each(Hosted::start)?;
         let mut logged = Failures::new();
-        while self.waits {
-            let pause = self.refresh(&mut logged, true);
-            if logged.is_empty() {
-                break;
+        if self.waits {
+            let mut pause = self.refresh(&mut logged, true);
+            while !logged.is_empty() {
+                sleep(pause);
+                pause = self.refresh(&mut logged, true);
             }
-            sleep(pause);
         }
         let (roster, mut pause) = (Arc::downgrade(self), self.hosting.reload_interval);
         std::thread::Builder::new().name("roster".into()).spawn(move || {
