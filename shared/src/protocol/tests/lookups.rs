@@ -54,18 +54,37 @@ fn a_question_of_the_wrong_kind_is_refused() {
 }
 
 #[test]
-fn many_plain_queries_share_a_request_of_under_a_mebibyte() {
+fn many_plain_queries_share_a_request() {
     let keys: Vec<_> = (0..40).map(word).collect();
     let client = BUCKETS.client();
     let (values, trips) = BUCKETS.run(client.get(&keys, 1));
     assert!(values.into_iter().enumerate().all(|(at, value)| value == Ok(Some(meaning(at)))));
     let counts: Vec<_> =
         trips.iter().map(|t| BUCKETS.service.admit(&t.body).unwrap().queries).collect();
-    let query = BUCKETS.service.descriptor().sizes().unwrap().query as usize;
-    assert_eq!(counts, [counts[0], 40 - counts[0]]);
-    assert!(((1 << 20) - query..1 << 20).contains(&trips[0].body.len()));
-    // Released clients send 32 at once, however many bytes that is.
-    assert_eq!(BUCKETS.service.limit(Route::Query), Some(FRAME_BYTES + 32 * query));
+    assert_eq!(counts, [32, 8]);
+    assert_eq!(BUCKETS.service.limit(Route::Query), Some(trips[0].body.len()));
+}
+
+#[test]
+fn a_request_stays_under_a_mebibyte_where_the_dataset_allows_more() {
+    let usual = BUCKETS.service.descriptor().clone();
+    // With 32 bits for each of 20,000 entries, a query has over 80 kB.
+    let layout = LayoutSpec {
+        params: crate::table::Params(vec![1, 20_000, 64, 1, 20_000]),
+        ..usual.layout.clone()
+    };
+    let shape = layout::open(&layout).unwrap().shape();
+    let descriptor = Descriptor {
+        layout,
+        params: crate::table::Params(vec![20_000, 1, 32, 0]),
+        seed: descriptor::public_seed("packed", &shape),
+        ..usual
+    };
+    let query = descriptor.sizes().unwrap().query as usize - FRAME_BYTES;
+    assert!(query * descriptor.rounds_per_request as usize > 1 << 20);
+    let client = Client::new(&descriptor.to_bytes(), &default()).unwrap();
+    let body = first_body(&mut client.get(&["word1"], 32).unwrap());
+    assert!(((1 << 20) - query..1 << 20).contains(&body.len()));
 }
 
 #[test]
