@@ -113,6 +113,19 @@ test("draws the bytes that really crossed the network", async ({ page }) => {
   await expectAccessible(page, "#password");
 });
 
+test("reveals bits only while the box is ticked, and shows which", async ({ page }) => {
+  const panel = await open(page, "password");
+  await panel.getByLabel("Reveal 4 bits").check();
+  await ask(panel, "P@ssw0rd");
+  await expect(verdict(panel)).toContainText("number 15,407 ");
+  const bits = posts()[0]?.postDataBuffer()?.[21]?.toString(2).padStart(4, "0");
+  await expect(panel.locator(".ours")).toContainText(`4 bits: ${bits}`);
+  await panel.getByLabel("Reveal 4 bits").uncheck();
+  await ask(panel, "123456");
+  await expect(panel.locator(".ours")).toContainText("0 bits");
+  expect(posts().map((request) => request.postDataBuffer()?.[1])).toEqual([7, 1]);
+});
+
 test("shows a failure as a failure, and recovers", async ({ page }) => {
   const panel = await open(page, "password");
   const failures: [string, Parameters<Page["route"]>[1]][] = [

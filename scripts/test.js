@@ -3,6 +3,7 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { buildApp } from "./apps.js";
+import { ensureArm, KERNELS } from "./arm.js";
 import { testDistribution } from "./distribution/test.js";
 import { root } from "./paths.js";
 import { lintPython, testPython, testPythonInstall } from "./python.js";
@@ -18,7 +19,6 @@ import {
   ensureProgram,
   ensureRustLinters,
   ensureRustProgram,
-  ensureRustTarget,
 } from "./setup.js";
 import { buildBindgen, cargoForWasm } from "./wasm.js";
 
@@ -90,18 +90,10 @@ const slow = {
     await checkCrates();
   },
   async neon() {
-    const target = "aarch64-unknown-linux-musl";
-    const kernels = ["-p", "unasked-core", "--no-default-features", "--features", "server", "--lib", "kernel"];
-    if (process.arch === "arm64") return run("cargo", ["test", "--locked", ...kernels]);
-    await ensureRustTarget(target);
-    await ensureProgram(["qemu-aarch64"], "qemu-user");
-    await ensureProgram(["aarch64-linux-gnu-gcc"], "gcc-aarch64-linux-gnu libc6-dev-arm64-cross");
-    const env = {
-      CC_aarch64_unknown_linux_musl: "aarch64-linux-gnu-gcc",
-      CARGO_TARGET_AARCH64_UNKNOWN_LINUX_MUSL_LINKER: "aarch64-linux-gnu-gcc",
-      CARGO_TARGET_AARCH64_UNKNOWN_LINUX_MUSL_RUNNER: "qemu-aarch64",
-    };
-    return run("cargo", ["test", "--locked", "--target", target, ...kernels], { env });
+    if (process.arch === "arm64") return run("cargo", ["test", "--locked", ...KERNELS, "kernel"]);
+    const { args, env } = await ensureArm();
+    // This CPU has every instruction that a kernel uses.
+    return run("cargo", ["test", "--locked", ...args, "kernel"], { env: { ...env, QEMU_CPU: "max" } });
   },
   clients: () => run(process.execPath, ["server/tests/clients/run.mjs"]),
   async firefox() {

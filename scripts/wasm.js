@@ -55,7 +55,7 @@ export function buildBindgen() {
  * @param {string} name
  * @param {string} file
  */
-export async function compileWasm(name, file, { simd = true, features = featuresOf(name) } = {}) {
+export async function compileWasm(name, file, { simd = true, features = featuresOf(name), shrunk = true } = {}) {
   await buildBindgen();
   // Every page loads this one, so its size counts. A profile of its own would compile the macros a second time.
   const small = name === "packed" ? ["--config", "profile.wasm.opt-level='s'"] : [];
@@ -63,8 +63,10 @@ export async function compileWasm(name, file, { simd = true, features = features
   const folder = join(boundFolder, simd ? name : `${name}-scalar`);
   // A module imports its glue by this name, so all have the same.
   await run(binaryPath("debug", "unasked-bindgen"), [`${cargoOutput}.wasm`, folder, "glue"]);
+  if (!shrunk) return cpSync(join(folder, "glue_bg.wasm"), file);
   // Functions that stay apart compress better than those that are inlined into their one caller.
   const passes = ["-O2", "--one-caller-inline-max-function-size=0", "--strip-target-features"];
+  if (name === "packed") passes.push("--converge");
   await runPackage("binaryen/bin/wasm-opt", [join(folder, "glue_bg.wasm"), ...passes, "-o", file]);
 }
 
@@ -115,6 +117,7 @@ function fingerprint(sources) {
  * Builds the modules whose sources have changed. Cargo cannot tell which, as all of them share one output file.
  *
  * With `hurried`, one larger module stands in for all those that a client loads on demand, which saves four builds.
+ * It is not shrunk either.
  */
 export async function buildWasm({ hurried = false } = {}) {
   mkdirSync(wasmFolder, { recursive: true });
@@ -135,7 +138,7 @@ export async function buildWasm({ hurried = false } = {}) {
       cpSync(join(boundFolder, twin.name), join(boundFolder, name), { recursive: true });
     } else {
       await step(`Building ${name}.wasm`, async () => {
-        await compileWasm(name, fileOf(name), { features });
+        await compileWasm(name, fileOf(name), { features, shrunk: features === featuresOf(name) });
         const gzipped = gzipSync(readFileSync(fileOf(name)), { level: 9 }).length;
         console.error(`${name}.wasm is ${(gzipped / 1024).toFixed(1)} KiB gzipped`);
       });

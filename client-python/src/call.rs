@@ -12,8 +12,8 @@ use crate::outcome::{Outcome, detached, exception};
 /// It is borrowed from Python's string, so that no copy of a password is left to wipe.
 type Text = PyBackedStr;
 type Outcomes<T> = PyResult<Vec<Outcome<T>>>;
-/// Whether it is breached, its count, its rank, and whether it is banned.
-type Verdict = (bool, Option<u64>, Option<u64>, bool);
+/// Whether it is breached, its count, its rank, whether it is banned, and whether the count is rounded.
+type Verdict = (bool, Option<u64>, Option<u64>, bool, bool);
 
 #[pyclass(frozen, module = "unasked._native")]
 pub struct Call {
@@ -115,8 +115,8 @@ impl Call {
 }
 
 fn verdict(breach: Option<Breach>, min_count: u64) -> Verdict {
-    let Breach { count, rank, banned, .. } = breach.unwrap_or_default();
-    (breach.is_some_and(|it| it.reaches(min_count)), count, rank, banned)
+    let Breach { count, rank, banned, rounded, .. } = breach.unwrap_or_default();
+    (breach.is_some_and(|it| it.reaches(min_count)), count, rank, banned, rounded)
 }
 
 fn bytes(value: Option<Value>) -> Option<Vec<u8>> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use unasked::client::{Catalog, Client, DatasetInfo, Options};
+use unasked::client::{Catalog, Client, DatasetInfo, Options, Reveal};
 
 use crate::outcome::detached;
 
@@ -21,6 +21,8 @@ struct Settings {
     token: Option<String>,
     root_certificates: Option<Vec<u8>>,
     state_folder: Option<PathBuf>,
+    reveal_bits: u8,
+    reveal_of: Option<String>,
 }
 
 #[derive(IntoPyObject)]
@@ -28,6 +30,8 @@ struct Info {
     name: String,
     kind: String,
     keys: Option<String>,
+    counts: Option<String>,
+    false_positives: Option<f64>,
     engine: String,
     layout: String,
     records: u64,
@@ -47,7 +51,10 @@ impl Connection {
         options.token = settings.token;
         options.root_certificates = settings.root_certificates;
         options.state_folder = settings.state_folder;
-        let client = detached(py, || Client::with_options(url, options))?;
+        let client = detached(py, || {
+            options.reveal = Reveal::new(settings.reveal_bits, settings.reveal_of.as_deref())?;
+            Client::with_options(url, options)
+        })?;
         Ok(Self(Arc::new(Catalog::new(client))))
     }
 
@@ -61,6 +68,8 @@ impl Connection {
                 name,
                 kind,
                 keys,
+                counts,
+                false_positives,
                 engine,
                 layout,
                 records,
@@ -69,7 +78,19 @@ impl Connection {
                 version,
                 ..
             } = info;
-            Info { name, kind, keys, engine, layout, records, bytes, built_at, version }
+            Info {
+                name,
+                kind,
+                keys,
+                counts,
+                false_positives,
+                engine,
+                layout,
+                records,
+                bytes,
+                built_at,
+                version,
+            }
         };
         Ok(detached(py, || self.0.client().info())?.into_iter().map(convert).collect())
     }

@@ -141,3 +141,17 @@ def test_info_describes_the_datasets(client: Client) -> None:
     assert (words.kind, words.engine, words.records) == ("table", "packed", 2)
     assert (users.kind, users.keys) == ("set", "phone")
     assert abs(datetime.now(timezone.utc) - words.built_at) < timedelta(hours=1)
+
+
+def test_rounded_counts_and_revealed_bits(tmp_path: Path) -> None:
+    flags = ["--counts=rounded", "--false-positives=1e-6"]
+    build("passwords", tmp_path / "small", "hashes.txt", f"{sha1('hunter2')}:1352\n", *flags)
+    with serving(tmp_path / "small", "--min-reveal-bits=small=4") as url:
+        client = Client(url, reveal_bits=4)
+        assert [(it.counts, it.false_positives) for it in client.info()] == [("rounded", 1e-6)]
+        rounded = PasswordResult(breached=True, count=1000, rank=None, banned=False, rounded=True)
+        assert client.check_password("hunter2", min_count=1300) == rounded
+        with pytest.raises(UnaskedError, match="at least 4 bits"):
+            Client(url).check_password("hunter2")
+        with pytest.raises(UnaskedError, match="keys are sha1"):
+            Client(url, reveal_bits=4, reveal_of="ntlm").check_password("hunter2")

@@ -1,6 +1,8 @@
 //! Each sort of question by its name in the SDK: how its keys arrive, and how its results leave.
 
 use unasked_core::password::Breach;
+#[cfg(feature = "kinds")]
+use unasked_core::protocol::Reveal;
 use unasked_core::protocol::{Client, Lookup, Question, Unicode};
 use unasked_core::{ErrorKind, Result};
 use wasm_bindgen::prelude::*;
@@ -28,6 +30,8 @@ extern "C" {
     fn set_rank(this: &Verdict, rank: JsValue);
     #[wasm_bindgen(method, setter)]
     fn set_banned(this: &Verdict, banned: bool);
+    #[wasm_bindgen(method, setter)]
+    fn set_rounded(this: &Verdict, rounded: bool);
 }
 
 /// The browser's own Unicode tables.
@@ -42,6 +46,8 @@ pub trait AnyQuestion {
     fn export(&self) -> Vec<u8>;
     fn import(&mut self, hashed: &[u8]);
     fn ask(&self, client: &Client) -> Result<Lookup<JsValue>>;
+    #[cfg(feature = "kinds")]
+    fn revealing(self: Box<Self>, reveal: Option<Reveal>) -> Result<Box<dyn AnyQuestion>>;
 }
 
 pub struct Converting<T>(pub Question<T>, pub fn(T) -> JsValue);
@@ -58,10 +64,21 @@ impl<T: 'static> AnyQuestion for Converting<T> {
     fn ask(&self, client: &Client) -> Result<Lookup<JsValue>> {
         Ok(client.ask(&self.0)?.map(self.1))
     }
+
+    #[cfg(feature = "kinds")]
+    fn revealing(self: Box<Self>, reveal: Option<Reveal>) -> Result<Box<dyn AnyQuestion>> {
+        Ok(Box::new(Self(self.0.revealing(reveal)?, self.1)))
+    }
 }
 
-/// A credential is two texts, and a position is its decimal digits.
+/// A credential is two texts, and a position is its decimal digits. Where the file has the code,
+/// a sort may go on with the bits to reveal and what they are of, as in `passwords 6 sha1`.
 pub fn question(sort: &str, texts: &[String], pad_to: u32) -> Result<Box<dyn AnyQuestion>> {
+    #[cfg(feature = "kinds")]
+    if let [sort, bits, of] = sort.splitn(3, ' ').collect::<Vec<_>>()[..] {
+        let reveal = Reveal::new(bits.parse().unwrap_or(u8::MAX), Some(of))?;
+        return question(sort, texts, pad_to)?.revealing(reveal);
+    }
     Ok(match sort {
         "passwords" => Box::new(Converting(Question::passwords(texts, pad_to)?, from_breach)),
         "hashes" => Box::new(Converting(Question::hashes(texts, pad_to)?, from_breach)),
@@ -90,6 +107,9 @@ fn from_breach(breach: Option<Breach>) -> JsValue {
     verdict.set_rank(number(breach.as_ref().and_then(|breach| breach.rank)));
     if breach.is_some_and(|breach| breach.banned) {
         verdict.set_banned(true);
+    }
+    if breach.is_some_and(|breach| breach.rounded) {
+        verdict.set_rounded(true);
     }
     verdict.into()
 }

@@ -17,7 +17,9 @@ import { run } from "../run.js";
  * @typedef {{ records: number, recordBytes: number, results: Result[], baseline?: string }} Comparison
  */
 
-const { values } = parseArgs({ options: { resume: { type: "boolean" } } });
+export const { values: flags } = parseArgs({
+  options: { resume: { type: "boolean" }, "only-ipir-sp": { type: "boolean" } },
+});
 const saved = join(cargoTarget, "figures");
 
 export const buildServer = () => run("cargo", ["build", "--release", "--locked"]);
@@ -31,7 +33,7 @@ export const buildServer = () => run("cargo", ["build", "--release", "--locked"]
 export function measure(program, line, env = {}) {
   const title = [...Object.values(env), program.replace(root, ""), line].join(" ");
   const file = join(saved, title.replace(/\W+/g, "-"));
-  if (!values.resume || !existsSync(file)) {
+  if (!flags.resume || !existsSync(file)) {
     console.error(title);
     mkdirSync(saved, { recursive: true });
     writeFileSync(file, execFileSync(program, line.split(" "), { env: { ...process.env, ...env } }));
@@ -40,12 +42,12 @@ export function measure(program, line, env = {}) {
 }
 
 /**
- * @param {string} flags
+ * @param {string} line
  * @returns {Result & Record<string, number>}
  */
-export function bench(flags) {
-  const [, kernel, rest] = /^(?:UNASKED_KERNEL=(\w+) )?(.*)$/.exec(flags) ?? [];
-  const threads = flags.includes("--threads") ? "" : " --threads 1";
+export function bench(line) {
+  const [, kernel, rest] = /^(?:UNASKED_KERNEL=(\w+) )?(.*)$/.exec(line) ?? [];
+  const threads = line.includes("--threads") ? "" : " --threads 1";
   const env = kernel ? { UNASKED_KERNEL: kernel } : {};
   return JSON.parse(measure(binaryPath("release"), `bench ${rest}${threads} --json`, env));
 }

@@ -1,9 +1,10 @@
 // `npm run bench:peers`: other people's PIR beside ours, on one thread, into docs/peers.md.
+// `--only-ipir-sp` leaves out the others, of which YPIR needs AVX-512.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { root } from "../paths.js";
 import { main, run } from "../run.js";
-import { bench, buildServer, fillPage, measure } from "./measure.js";
+import { bench, buildServer, fillPage, flags, measure } from "./measure.js";
 import { plot } from "./plot.js";
 import { figureTables } from "./tables.js";
 
@@ -14,8 +15,10 @@ const built = join(peers, "target");
 /** Huge pages for every large allocation, which `unasked bench` asks for by itself. */
 const env = { GLIBC_TUNABLES: "glibc.malloc.hugetlb=1", RAYON_NUM_THREADS: "1" };
 
+const options = { cwd: peers, env: { CARGO_TARGET_DIR: built, RUSTFLAGS: "-C target-cpu=native" } };
+const ours = (/** @type {string} */ more) => bench(`--size 1GiB --runs 11 ${more}`);
+
 async function buildPeers() {
-  const options = { cwd: peers, env: { CARGO_TARGET_DIR: built, RUSTFLAGS: "-C target-cpu=native" } };
   for (const peer of ["chalamet", "fhe"]) {
     await run("cargo", ["build", "--release", "--locked", "--manifest-path", `${peer}/Cargo.toml`], options);
   }
@@ -53,10 +56,34 @@ function race(peer, records, recordBytes, runs) {
   return { records, recordBytes, results: rows.map((row) => JSON.parse(row)) };
 }
 
+/** The crate's own benchmark, on 16,384 random records of 64 KiB. It checks every answer. */
+async function compareWithIpirSp() {
+  const crate = "ipir-sp@0.1.0-rc.8 --example native_e2e --features native-reinspiring".split(" ");
+  await run("cargo", ["install", "--locked", "--root", built, ...crate], options);
+  const lines = measure(join(built, "bin/native_e2e"), "16384 32768 16 2 11 1 0 29 43", env).trim().split("\n");
+  const [setup, ...samples] = lines.map((line) => JSON.parse(line));
+  const median = (/** @type {string} */ field) => samples.map((sample) => sample[field]).sort((a, b) => a - b)[5];
+  const theirs = {
+    engine: "ipir-sp",
+    upload_bytes: median("upload_bytes"),
+    download_bytes: median("download_bytes"),
+    setup_bytes: setup.published_bytes,
+    memory_bytes: 0,
+    read_ms: 0,
+    answer_ms: median("server_ms"),
+    preprocess_ms: 1000 * setup.offline_s,
+    query_ms: median("client_ms"),
+    decode_ms: median("decode_ms"),
+  };
+  const results = [theirs, ours("--record-bytes 64KiB")];
+  fillPage("peers.md", { "ipir-sp": figureTables([{ records: 2 ** 14, recordBytes: 65_536, results }]) });
+}
+
 await main(async () => {
   await buildServer();
+  await compareWithIpirSp();
+  if (flags["only-ipir-sp"]) return;
   await buildPeers();
-  const ours = (/** @type {string} */ flags) => bench(`--size 1GiB --runs 11 ${flags}`);
   // docs/figures.md has our own times on the tables with a baseline, so this page gives only the ratios.
   const comparisons = [
     {

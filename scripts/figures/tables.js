@@ -10,7 +10,7 @@ const LINKS = [
 const DOLLARS_PER_CORE_HOUR = 0.0425;
 const DOLLARS_PER_GB_SENT = 0.09;
 /** The engines whose clients download a hint once. With the others, what moves once is an upload of keys. */
-const HINTED = /simple|frodo|Chalamet/;
+const HINTED = /simple|frodo|Chalamet|ipir-sp/;
 
 /**
  * @param {string[]} heads

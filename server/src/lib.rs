@@ -44,6 +44,10 @@ mod size;
 #[cfg(feature = "server")]
 mod sync;
 
+// Only the program uses it.
+#[cfg(all(feature = "server", target_env = "musl"))]
+use mimalloc as _;
+
 #[cfg(feature = "server")]
 #[doc(hidden)]
 pub use cli::main;

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from . import _native
-from ._arguments import each, file_contents, optional_text, path, public_key, seconds, text
+from ._arguments import each, file_contents, optional_text, path, public_key, seconds, text, whole
 
 
 class BaseClient:
@@ -19,6 +19,8 @@ class BaseClient:
         read_timeout: float = 60,
         ca_file: str | os.PathLike[str] | None = None,
         state_folder: str | os.PathLike[str] | None = None,
+        reveal_bits: int = 0,
+        reveal_of: str | None = None,
     ) -> None:
         """Makes a client of the server at `url`. It sends nothing yet.
 
@@ -31,6 +33,10 @@ class BaseClient:
             ca_file: PEM certificates to trust in place of the public authorities.
             state_folder: Where to remember the latest version of each pinned dataset that expires,
                 so that an older one is refused after a restart too.
+            reveal_bits: Shows the server this many bits of each key's hash, up to 16, so that it
+                scans only that share of its table.
+            reveal_of: The hash that those bits are of: sha1 by default, ntlm, or the key rule of a
+                table or a set.
         """
         settings: _native.Settings = {
             "token": optional_text(token, "token"),
@@ -39,6 +45,8 @@ class BaseClient:
             "timeout": timedelta(seconds=seconds(read_timeout, "read_timeout")),
             "root_certificates": None if ca_file is None else file_contents(ca_file, "ca_file"),
             "state_folder": None if state_folder is None else path(state_folder, "state_folder"),
+            "reveal_bits": whole(reveal_bits, "reveal_bits", bits=8),
+            "reveal_of": optional_text(reveal_of, "reveal_of"),
         }
         if publisher_key is not None:
             settings["publisher_key"] = public_key(publisher_key, "publisher_key")

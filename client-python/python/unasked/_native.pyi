@@ -5,8 +5,8 @@ from ._errors import UnaskedError
 
 __all__ = ["Call", "Connection", "note_fork"]
 
-# Whether it is breached, its count, its rank, and whether it is banned.
-_Verdict: TypeAlias = tuple[bool, int | None, int | None, bool]
+# Whether it is breached, its count, its rank, whether it is banned, and whether it is rounded.
+_Verdict: TypeAlias = tuple[bool, int | None, int | None, bool, bool]
 
 @type_check_only
 class Settings(TypedDict):
@@ -16,12 +16,16 @@ class Settings(TypedDict):
     token: str | None
     root_certificates: bytes | None
     state_folder: str | None
+    reveal_bits: int
+    reveal_of: str | None
 
 @type_check_only
 class Info(TypedDict):
     name: str
     kind: str
     keys: str | None
+    counts: str | None
+    false_positives: float | None
     engine: str
     layout: str
     records: int

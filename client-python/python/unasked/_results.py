@@ -19,6 +19,8 @@ class PasswordResult:
     """Its line, from 1, if it is listed and the source was a plain list."""
     banned: bool
     """Whether the dataset's operator has banned it. It is then breached at any `min_count`."""
+    rounded: bool = False
+    """Whether `count` is rounded down, to 1, 2, 3 or 5 times a power of ten."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,10 @@ class DatasetInfo:
     """One of passwords, credentials, table, files, array, set, ranges and search."""
     keys: str | None
     """What a lookup asks with, on a set, on ranges, and on a table that has a key rule."""
+    counts: str | None
+    """On passwords, what it keeps of their counts: exact, rounded or none."""
+    false_positives: float | None
+    """On passwords that are kept as fingerprints, how often a safe one may read as breached."""
     engine: str
     layout: str
     records: int

@@ -8,7 +8,7 @@ mod timing;
 
 use anyhow::Result;
 use unasked_core::kernel::Kernel;
-use unasked_core::protocol::PlanOptions;
+use unasked_core::protocol::{PlanOptions, Reveal};
 
 use self::memory::PlainRead;
 pub use self::report::Report;
@@ -22,6 +22,8 @@ pub struct Settings {
     /// Whether records are looked up by keyword, rather than by position.
     pub keywords: bool,
     pub options: PlanOptions,
+    /// Each number of bits to reveal, for a report of its own.
+    pub reveals: Vec<(u8, Option<Reveal>)>,
     /// How many lookups are answered in one pass.
     pub concurrent: u16,
     /// How many runs to make. By default it is 11, or 3 when they are slow.
@@ -29,9 +31,18 @@ pub struct Settings {
 }
 
 /// Runs the benchmark on the current rayon pool.
-pub fn measure(settings: &Settings) -> Result<Report> {
+pub fn measure(settings: &Settings) -> Result<Vec<Report>> {
     let Settings { records, record_bytes, keywords, ref options, .. } = *settings;
     let table = Table::generate(records, record_bytes, keywords, options)?;
+    settings.reveals.iter().map(|&reveal| measure_on(&table, settings, reveal)).collect()
+}
+
+fn measure_on(
+    table: &Table,
+    settings: &Settings,
+    (revealed_bits, reveal): (u8, Option<Reveal>),
+) -> Result<Report> {
+    let Settings { records, record_bytes, keywords, .. } = *settings;
     let (read_table, read_values) =
         (PlainRead::fastest(table.rows()), PlainRead::fastest(&table.values));
     let client = table.client()?;
@@ -43,7 +54,7 @@ pub fn measure(settings: &Settings) -> Result<Report> {
         settings.runs.map_or(if slow { 3 } else { 11 }, usize::from)
     };
     while runs.len() < wanted(&runs) {
-        runs.push(run::lookups(&table, &client, settings.concurrent.into(), &mut keys)?);
+        runs.push(run::lookups(table, &client, reveal, settings.concurrent.into(), &mut keys)?);
         let read_ms = read_table.time();
         reads.push((read_ms, if keywords { read_values.time() } else { read_ms }));
     }
@@ -59,6 +70,7 @@ pub fn measure(settings: &Settings) -> Result<Report> {
         table_bytes: table.rows().len() as u64,
         batch: table.plan.batch_keys,
         concurrent: settings.concurrent,
+        revealed_bits,
         runs: runs.len(),
         params: table.plan.params.0.clone(),
         read_ms: median(reads.iter().map(|read| read.0)),

@@ -13,6 +13,7 @@ pub struct Report {
     pub table_bytes: u64,
     pub batch: u32,
     pub concurrent: u16,
+    pub revealed_bits: u8,
     pub runs: usize,
     pub params: Vec<u64>,
     pub read_ms: f64,

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use unasked_core::engine::{Job, Keys};
 use unasked_core::math::Rng;
-use unasked_core::protocol::{Client, Route};
+use unasked_core::protocol::{Client, Reveal, Route};
 
 use super::table::Table;
 use super::timing::timed;
@@ -29,6 +29,7 @@ impl Run {
 pub fn lookups(
     table: &Table,
     client: &Client,
+    reveal: Option<Reveal>,
     count: usize,
     keys: &mut Option<Keys>,
 ) -> Result<Run> {
@@ -36,7 +37,7 @@ pub fn lookups(
     for _ in 0..count {
         let positions: Vec<_> =
             (0..table.plan.batch_keys).map(|_| rng.below(table.records)).collect();
-        let lookup = timed(&mut run.query_ms, || table.lookup(client, &positions))?;
+        let lookup = timed(&mut run.query_ms, || table.lookup(client, reveal, &positions))?;
         lookups.push((lookup, positions));
     }
     loop {

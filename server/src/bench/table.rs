@@ -5,7 +5,8 @@ use memmap2::MmapMut;
 use rayon::prelude::*;
 use unasked_core::layout::{self, Census, KeyHash, LayoutSpec, Records, Visit};
 use unasked_core::protocol::{
-    self, Client, ClientOptions, Content, Lookup, Plan, PlanOptions, Service, ValueForm,
+    self, Client, ClientOptions, Content, Lookup, Plan, PlanOptions, Question, Reveal, Service,
+    Unicode, ValueForm,
 };
 
 use super::memory::{Sink, allocate};
@@ -99,10 +100,18 @@ impl Table {
     }
 
     /// A record's keyword is its position, written out.
-    pub fn lookup(&self, client: &Client, positions: &[u64]) -> Result<Lookup<Option<Vec<u8>>>> {
+    pub fn lookup(
+        &self,
+        client: &Client,
+        reveal: Option<Reveal>,
+        positions: &[u64],
+    ) -> Result<Lookup<Option<Vec<u8>>>> {
         Ok(match self.keywords {
             false => client.at(positions, 1)?,
-            true => client.get(&positions.iter().map(u64::to_string).collect::<Vec<_>>(), 1)?,
+            true => {
+                let keys: Vec<_> = positions.iter().map(u64::to_string).collect();
+                client.ask(&Question::keys(&keys, Unicode::BUILT_IN, 1)?.revealing(reveal)?)?
+            }
         })
     }
 }

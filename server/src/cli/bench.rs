@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::{Context, Result, ensure};
 use unasked_core::layout::MAX_VALUE_BYTES;
+use unasked_core::protocol::Reveal;
 
 use super::choices::ChoiceFlags;
 use super::output::say;
@@ -31,6 +32,9 @@ pub struct Args {
     /// Answer this many lookups in one pass
     #[arg(long, value_name = "C", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
     concurrent: u16,
+    /// Reveal this many bits of each keyword's hash. Several, as in 0,6, are measured on one table
+    #[arg(long, value_name = "N", value_delimiter = ',', default_value = "0")]
+    reveal_bits: Vec<u8>,
     /// Take the median of this many runs [default: 11, or 3 when they are slow]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     runs: Option<u16>,
@@ -53,11 +57,15 @@ pub fn run(args: Args) -> Result<()> {
     let options = args.choices.choices().plan_options();
     let keywords = args.keywords || options.layout.as_ref().is_some_and(|name| name != "array");
 
+    let reveal = |&bits| Ok((bits, Reveal::new(bits, Some("text"))?));
+    let reveals: Vec<_> = args.reveal_bits.iter().map(reveal).collect::<Result<_>>()?;
+    ensure!(keywords || args.reveal_bits == [0], "--reveal-bits needs --keywords");
+
     let size = bytes(records.saturating_mul(args.record_bytes));
     say(format!("Building {}, {size} in all", counted(records, "random record")));
     let (concurrent, runs) = (args.concurrent, args.runs);
-    let settings = Settings { records, record_bytes, keywords, options, concurrent, runs };
-    print(&bench::measure(&settings)?, args.json)
+    let settings = Settings { records, record_bytes, keywords, options, reveals, concurrent, runs };
+    bench::measure(&settings)?.iter().try_for_each(|report| print(report, args.json))
 }
 
 fn print(report: &Report, json: bool) -> Result<()> {
@@ -68,7 +76,14 @@ fn print(report: &Report, json: bool) -> Result<()> {
     let Report { engine, layout, kernel, .. } = report;
     let threads = counted(report.threads as u64, "thread");
     let runs = counted(report.runs as u64, "checked run");
-    writeln!(out, "{engine} under {layout}, {kernel} kernel, {threads}, medians of {runs}")?;
+    let revealed = match report.revealed_bits {
+        0 => String::new(),
+        bits => format!(", {} revealed", counted(bits.into(), "bit")),
+    };
+    writeln!(
+        out,
+        "{engine} under {layout}{revealed}, {kernel} kernel, {threads}, medians of {runs}"
+    )?;
     let against_read = |ms| format!("{}, {:.2} x a plain read", millis(ms), ms / report.read_ms);
     let lines = [
         ("Table", bytes(report.table_bytes)),

@@ -163,13 +163,17 @@ fn map_each<T>(
 }
 
 pub fn verdict(check: &Checked) -> String {
+    let seen = |times| {
+        let times = counted(times, "time");
+        if check.rounded { format!("seen at least {times}") } else { format!("seen {times}") }
+    };
     match *check {
         Checked { banned: true, .. } => "breached: banned".into(),
         Checked { breached: false, count: Some(times), .. } => {
-            format!("not breached: seen {}, which is below --min-count", counted(times, "time"))
+            format!("not breached: {}, which is below --min-count", seen(times))
         }
         Checked { breached: false, .. } => "not breached".into(),
-        Checked { count: Some(times), .. } => format!("breached: seen {}", counted(times, "time")),
+        Checked { count: Some(times), .. } => format!("breached: {}", seen(times)),
         Checked { rank: Some(rank), .. } => format!("breached: number {} in the list", count(rank)),
         Checked { .. } => "breached".into(),
     }

@@ -47,13 +47,14 @@ impl ChoiceFlags {
 
 impl clap::ValueEnum for Optimize {
     fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Bytes, Self::Time]
+        &[Self::Bytes, Self::Time, Self::Load]
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
         let (name, help) = match self {
             Self::Bytes => ("bytes", "Bytes on the wire"),
-            Self::Time => ("time", "The server's time"),
+            Self::Time => ("time", "The server's time for a lone query"),
+            Self::Load => ("load", "A busy server's work, for the most queries a second"),
         };
         Some(PossibleValue::new(name).help(help))
     }

@@ -13,7 +13,9 @@ use unasked_core::protocol::Plan;
 use super::choices::ChoiceFlags;
 use super::output::say;
 use super::progress::Progress;
+use crate::dataset::Precision;
 use crate::format::{bytes, counted, millis};
+use crate::kinds::precision::PrecisionFlags;
 use crate::kinds::{Input, PlanKind};
 use crate::pipeline::advice::Adviser;
 use crate::pipeline::plan::{Comparison, Settings, for_census, for_input};
@@ -41,6 +43,8 @@ pub struct Args {
     /// What those records are
     #[arg(long, default_value = "table")]
     kind: PlanKind,
+    #[command(flatten)]
+    precision: PrecisionFlags,
     #[command(flatten)]
     flags: Flags,
 }
@@ -74,7 +78,11 @@ pub fn run(args: Args) -> Result<()> {
     };
     let Comparison { records, engines, adviser } = match input {
         Some((kind, _)) => for_input(kind, &settings, Arc::new(Progress::new()))?,
-        None => for_census(&args.kind.census(args.records(), args.record_bytes), &settings)?,
+        None => {
+            let precision = args.precision.over(Precision::default());
+            precision.check(false, settings.choices.layout.as_deref())?;
+            for_census(&args.kind.census(args.records(), args.record_bytes, precision)?, &settings)?
+        }
     };
 
     let mut out = io::stdout().lock();

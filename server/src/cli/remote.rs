@@ -15,7 +15,7 @@ use zeroize::Zeroizing;
 
 use super::progress::Progress;
 use super::{Outcome, format, say};
-use crate::client::{self, Batch, Client, Dataset, Region, Wanted, only_one};
+use crate::client::{self, Batch, Client, Dataset, Region, Reveal, Wanted, only_one};
 use crate::import::{Lines, Summary};
 use crate::kinds::Reporter;
 use crate::kinds::flags::EncodingFlag;
@@ -45,6 +45,13 @@ pub struct Server {
     /// PEM certificates to trust in place of the public authorities
     #[arg(long, env = "UNASKED_CA_FILE", value_name = "FILE")]
     ca_file: Option<PathBuf>,
+    /// Show the server N bits of each key's hash, so that it scans only 1/2^N of the table
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    #[arg(value_parser = clap::value_parser!(u8).range(..=i64::from(Reveal::MAX_BITS)))]
+    reveal_bits: u8,
+    /// Which hash those bits are of: sha1 [default] or ntlm, or the key rule of a table or set
+    #[arg(long, value_name = "NAME", requires = "reveal_bits")]
+    reveal_of: Option<String>,
 }
 
 pub fn engine_names() -> PossibleValuesParser {
@@ -68,6 +75,7 @@ impl Server {
             allow_engines: self.allow_engine.clone(),
             publisher_key: self.publisher_key,
             timeout: self.timeout,
+            reveal: Reveal::new(self.reveal_bits, self.reveal_of.as_deref())?,
             token: self.token.clone(),
             root_certificates: self.ca_file.as_ref().map(read).transpose()?,
             state_folder: self

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use unasked_core::protocol::{self, ClientOptions, Freshness};
+use unasked_core::protocol::{self, ClientOptions, Freshness, Reveal};
 
 use super::error::Result;
 use super::info::DatasetInfo;
@@ -18,6 +18,7 @@ const DOWNLOAD_LIFE: Duration = Duration::from_secs(60);
 pub(super) struct Connection {
     pub transport: Transport,
     pub accepts: ClientOptions,
+    pub reveal: Option<Reveal>,
     pub restarts: RestartBudget,
     sequences: Sequences,
 }
@@ -41,7 +42,13 @@ impl Connection {
         let mut accepts = ClientOptions::default();
         (accepts.allow_engines, accepts.publisher) = (options.allow_engines, options.publisher_key);
         let sequences = Sequences::new(options.state_folder);
-        Ok(Self { transport, accepts, restarts: RestartBudget::new(), sequences })
+        Ok(Self {
+            transport,
+            accepts,
+            reveal: options.reveal,
+            restarts: RestartBudget::new(),
+            sequences,
+        })
     }
 
     /// `before` is kept, with its hint, if the manifest says nothing new.

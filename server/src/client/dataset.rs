@@ -117,7 +117,7 @@ impl Dataset {
         batch: Batch,
     ) -> Result<Vec<Result<Option<Breach>>>> {
         let question = Question::passwords(passwords, batch.pad_to)?;
-        self.run(passwords.len(), batch, |core| core.ask(&question))
+        self.ask(passwords.len(), batch, question)
     }
 
     /// What is known of the password with this SHA-1 or NTLM hash, in hex, if it is breached. A
@@ -140,7 +140,7 @@ impl Dataset {
                 _ => error,
             }
         })?;
-        self.run(hashes.len(), batch, |core| core.ask(&question))
+        self.ask(hashes.len(), batch, question)
     }
 
     /// Whether a username is known with this password.
@@ -155,7 +155,7 @@ impl Dataset {
         batch: Batch,
     ) -> Result<Vec<Result<bool>>> {
         let question = Question::credentials(pairs, self.connection.accepts.unicode, batch.pad_to)?;
-        self.run(pairs.len(), batch, |core| core.ask(&question))
+        self.ask(pairs.len(), batch, question)
     }
 
     /// The value of a key in a table, the contents of the file at a path, or the value of the range
@@ -170,7 +170,8 @@ impl Dataset {
         keys: &[impl AsRef<str>],
         batch: Batch,
     ) -> Result<Vec<Result<Option<Value>>>> {
-        let question = Question::values(keys, &batch.reader(), batch.pad_to)?;
+        let question = Question::values(keys, &batch.reader(), batch.pad_to)?
+            .revealing(self.connection.reveal)?;
         self.run(keys.len(), batch, |core| {
             let lookup = core.ask(&question)?;
             Ok(match core.descriptor().content().value_form() {
@@ -189,7 +190,7 @@ impl Dataset {
     /// The same for many.
     pub fn has_many(&self, keys: &[impl AsRef<str>], batch: Batch) -> Result<Vec<Result<bool>>> {
         let question = Question::members(keys, &batch.reader(), batch.pad_to)?;
-        self.run(keys.len(), batch, |core| core.ask(&question))
+        self.ask(keys.len(), batch, question)
     }
 
     /// The ten best records that have all of some words. The last may be the start of a word.
@@ -204,7 +205,7 @@ impl Dataset {
         batch: Batch,
     ) -> Result<Vec<Result<Matches>>> {
         let question = Question::searches(searches, &batch.reader(), batch.pad_to)?;
-        self.run(searches.len(), batch, |core| core.ask(&question))
+        self.ask(searches.len(), batch, question)
     }
 
     /// The record at a position of an array, from 0.
@@ -214,7 +215,8 @@ impl Dataset {
 
     /// The same for many.
     pub fn at_many(&self, positions: &[u64], batch: Batch) -> Result<Vec<Result<Option<Value>>>> {
-        let question = Question::positions(positions, batch.pad_to)?;
+        let question =
+            Question::positions(positions, batch.pad_to)?.revealing(self.connection.reveal)?;
         self.run(positions.len(), batch, |core| {
             Ok(core.ask(&question)?.map(|v| of(v, Format::Bytes)))
         })
@@ -222,7 +224,17 @@ impl Dataset {
 
     /// Every hash that starts with these 20 bits, and its count, on a dataset of full hashes.
     pub(crate) fn range(&self, prefix: u32) -> Result<Vec<(Digest, u64)>> {
-        self.run(1, Batch::default(), |core| core.range(prefix))?.remove(0)
+        self.ask(1, Batch::default(), Question::range(prefix)?)?.remove(0)
+    }
+
+    fn ask<T: 'static>(
+        &self,
+        keys: usize,
+        batch: Batch,
+        question: Question<T>,
+    ) -> Result<Vec<Result<T>>> {
+        let question = question.revealing(self.connection.reveal)?;
+        self.run(keys, batch, |core| core.ask(&question))
     }
 
     /// Runs a lookup, and again from the start if the server says that the dataset has changed.

@@ -21,6 +21,10 @@ pub struct DatasetInfo {
     pub kind: String,
     /// What a lookup asks with, on a set, on ranges, and on a table that has a key rule.
     pub keys: Option<String>,
+    /// On passwords, what it keeps of their counts: `exact`, `rounded` or `none`.
+    pub counts: Option<String>,
+    /// On passwords that are kept as fingerprints, how often a safe one may read as breached.
+    pub false_positives: Option<f64>,
     /// Its engine's name.
     pub engine: String,
     /// Its layout's name.

@@ -19,17 +19,25 @@ pub(crate) struct Checked {
     pub rank: Option<u64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub banned: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rounded: bool,
 }
 
 impl Checked {
     /// A password that was seen fewer than `min_count` times keeps its count, and is not breached.
     pub fn password(breach: Option<Breach>, min_count: u64) -> Self {
-        let Breach { count, rank, banned, .. } = breach.unwrap_or_default();
-        Self { breached: breach.is_some_and(|it| it.reaches(min_count)), count, rank, banned }
+        let Breach { count, rank, banned, rounded, .. } = breach.unwrap_or_default();
+        Self {
+            breached: breach.is_some_and(|it| it.reaches(min_count)),
+            count,
+            rank,
+            banned,
+            rounded,
+        }
     }
 
     pub fn credential(breached: bool) -> Self {
-        Self { breached, count: None, rank: None, banned: false }
+        Self { breached, count: None, rank: None, banned: false, rounded: false }
     }
 }
 

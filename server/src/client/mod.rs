@@ -53,7 +53,7 @@ pub use stop::Stop;
 #[cfg(feature = "server")]
 pub(crate) use transport::is_loopback;
 pub use unasked_core::password::Breach;
-pub use unasked_core::protocol::{Matches, Region};
+pub use unasked_core::protocol::{Matches, Region, Reveal};
 pub use value::{Format, Value};
 
 use self::connection::Connection;

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use unasked_core::protocol::Reveal;
+
 /// How to reach a server, and what to accept from it. Start from [`Options::default`].
 #[derive(Clone)]
 #[non_exhaustive]
@@ -20,6 +22,8 @@ pub struct Options {
     /// Where to remember the latest version of each pinned dataset that expires, so that an older
     /// one is refused after a restart too. By default only this client remembers.
     pub state_folder: Option<PathBuf>,
+    /// Shows the server some bits of each key's hash, so that it scans less. By default, none.
+    pub reveal: Option<Reveal>,
 }
 
 impl Default for Options {
@@ -32,6 +36,7 @@ impl Default for Options {
             token: None,
             root_certificates: None,
             state_folder: None,
+            reveal: None,
         }
     }
 }

@@ -21,7 +21,7 @@ pub mod update;
 pub use keys::key_file;
 pub use keys::key_file::KeyFile;
 pub use keys::sign_key;
-pub use notes::{Choices, Notes, Optimize, PasswordNotes, SyncNotes};
+pub use notes::{Choices, Counts, Notes, Optimize, PasswordNotes, Precision, SyncNotes};
 pub use remote::{Bucket, Compare, Mirror, StoreOptions};
 pub use rollback::{checked_previous, rollback};
 pub use signer::{Expiry, Signer, renew};

@@ -1,8 +1,11 @@
 //! What a build remembers for the updates that follow it. The manifest stores these fields by name.
 
+use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use unasked_core::engine::Goal;
+use unasked_core::layout::FalsePositives;
+use unasked_core::password::Measure;
 use unasked_core::protocol::PlanOptions;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,7 +20,7 @@ pub struct Notes {
     #[serde(skip_serializing_if = "Value::is_null")]
     pub columns: Value,
     /// For a table of fingerprints that is updated in place, the sum of its rows' false-positive
-    /// rates, in units of 2^-56. An update needs it to keep the rate within its limit.
+    /// rates. An update needs it to keep the rate within its limit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub crowding: Option<u64>,
     /// For a dataset that expires, how long each new statement holds.
@@ -49,6 +52,43 @@ pub struct PasswordNotes {
     pub banned_records: u64,
     /// Whether it is a list of bare hashes, stored with ranks only so as to mark the banned ones.
     pub is_unranked: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub precision: Precision,
+}
+
+/// What a password table gives up to be smaller.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Precision {
+    pub false_positives: Option<f64>,
+    pub counts: Counts,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Counts {
+    #[default]
+    Exact,
+    Rounded,
+    None,
+}
+
+impl Precision {
+    pub fn limit(&self) -> FalsePositives {
+        self.false_positives.map(FalsePositives::new).unwrap_or_default()
+    }
+
+    /// What the table keeps of a list that has this measure.
+    pub fn measure(&self, listed: Measure) -> Result<Measure> {
+        Ok(match self.counts {
+            Counts::Exact => listed,
+            Counts::Rounded if listed == Measure::Count => Measure::RoundedCount,
+            Counts::Rounded => {
+                bail!("--counts rounded needs a list with counts, and this has none")
+            }
+            Counts::None => Measure::Presence,
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,6 +124,7 @@ pub struct Choices {
 pub enum Optimize {
     Bytes,
     Time,
+    Load,
 }
 
 impl Choices {
@@ -96,6 +137,7 @@ impl Choices {
             None => Goal::Balanced,
             Some(Optimize::Bytes) => Goal::Bytes,
             Some(Optimize::Time) => Goal::Time,
+            Some(Optimize::Load) => Goal::Load,
         };
         options
     }

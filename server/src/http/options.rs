@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use axum::http::{HeaderName, HeaderValue};
 use ipnet::IpNet;
+use unasked_core::protocol::Reveal;
 
 use super::net::listener::ConnectionLimits;
 use super::observe::LogOptions;
@@ -84,6 +85,10 @@ pub(crate) struct AccessOptions {
     /// Credentials or protected keys that one client may try [default: 1000/hour, or at once one whole batch of a set]
     #[arg(long, env = "UNASKED_OPRF_RATE_LIMIT", value_name = "RATE")]
     pub oprf_rate_limit: Option<Rate>,
+    /// Refuse queries to this dataset that reveal fewer bits, such as passwords=6
+    #[arg(long, env = "UNASKED_MIN_REVEAL_BITS", value_name = "DATASET=N", value_delimiter = ',')]
+    #[arg(value_parser = least_bits)]
+    pub min_reveal_bits: Vec<(String, u8)>,
 }
 
 #[derive(clap::Args)]
@@ -151,6 +156,13 @@ pub(crate) struct Shutdown {
     #[arg(long, env = "UNASKED_SHUTDOWN_TIMEOUT", value_name = "TIME", default_value = "20s")]
     #[arg(value_parser = duration::parse)]
     pub shutdown_timeout: Duration,
+}
+
+fn least_bits(text: &str) -> Result<(String, u8), &'static str> {
+    let parsed =
+        text.rsplit_once('=').and_then(|(name, bits)| Some((name.into(), bits.parse().ok()?)));
+    (parsed.filter(|&(_, bits)| bits <= Reveal::MAX_BITS))
+        .ok_or("expected a dataset's name and at most 16 bits, such as passwords=6")
 }
 
 #[derive(Clone)]

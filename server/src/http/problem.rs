@@ -57,6 +57,14 @@ impl Problem {
         Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too-large", detail)
     }
 
+    pub fn too_few_bits(revealed: u8, least: u8) -> Self {
+        let detail = format!(
+            "this server answers only queries that reveal at least {least} bits of their key's \
+             hash, and this one revealed {revealed}; see revealBits, or --reveal-bits"
+        );
+        Self::new(StatusCode::BAD_REQUEST, "too-few-bits", detail)
+    }
+
     /// A 503 that is worth retrying soon.
     pub fn unavailable(code: &'static str, detail: impl Into<String>) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, code, detail).retry_after(Duration::from_secs(1))

@@ -17,6 +17,7 @@ use super::search::{Search, SearchBuilder};
 use super::set::{LineFlags, Set, SetBuilder};
 use super::table::{ColumnFlags, TableBuilder, TableUpdater};
 use super::updating::Updater;
+use crate::dataset::Precision;
 use crate::dataset::update::Update;
 use crate::import::passwords::Format;
 
@@ -87,14 +88,17 @@ pub enum PlanKind {
 }
 
 impl PlanKind {
-    pub fn census(self, records: u64, record_bytes: u32) -> Census {
-        match self {
+    pub fn census(self, records: u64, record_bytes: u32, precision: Precision) -> Result<Census> {
+        Ok(match self {
+            Self::Passwords => passwords::typical_census(records, false, precision)?,
+            _ if precision != Precision::default() => {
+                bail!("--false-positives and --counts apply only to --kind passwords")
+            }
             Self::Table => Census::uniform(records, record_bytes),
             Self::Array => Census::array(records, record_bytes),
-            Self::Passwords => passwords::typical_census(records, false),
-            Self::FullHashes => passwords::typical_census(records, true),
+            Self::FullHashes => passwords::typical_census(records, true, precision)?,
             Self::Credentials | Self::Set => Census::fingerprints(records),
-        }
+        })
     }
 }
 

@@ -19,6 +19,7 @@ mod building;
 pub mod flags;
 pub mod given;
 mod list;
+pub mod precision;
 mod protect;
 mod reporter;
 pub mod rows;

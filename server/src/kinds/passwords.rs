@@ -11,10 +11,11 @@ use unasked_core::protocol::Content;
 use super::banned::{self, BannedFlags, BannedHashes};
 use super::building::{Builder, Entries, Job};
 use super::flags::Paths;
+use super::precision::PrecisionFlags;
 use super::updating::{Action, Edit, Updater, census_by_length, read_unless_empty};
 use crate::dataset::build::{Needs, Passwords};
 use crate::dataset::update::{Change, Relayout};
-use crate::dataset::{Manifest, Notes, PasswordNotes};
+use crate::dataset::{Counts, Manifest, Notes, PasswordNotes, Precision};
 use crate::import::passwords::{self, Format, Found, ListForm, Options};
 use crate::import::{Inputs, Summary};
 use crate::{format, size};
@@ -81,6 +82,8 @@ pub struct PasswordFlags {
     pub list: ListFlags,
     #[command(flatten)]
     pub banned: BannedFlags,
+    #[command(flatten)]
+    pub precision: PrecisionFlags,
     /// Keep whole hashes, for the proxy's /range. It takes about four times the memory
     #[arg(long)]
     pub full_hashes: bool,
@@ -107,11 +110,13 @@ impl Builder for PasswordsBuilder {
     }
 
     fn entries(&self, job: &Job, summary: &mut Summary) -> Result<Entries> {
-        let PasswordFlags { list, banned, full_hashes, .. } = &self.flags;
+        let PasswordFlags { list, banned, precision, full_hashes, .. } = &self.flags;
+        let precision = precision.over(Precision::default());
+        precision.check(*full_hashes, job.options.layout.as_deref())?;
         let before = job.out.and_then(|out| Manifest::read(out).ok()).map(|it| it.contents.notes);
         let banned = banned.words(&before.unwrap_or_default().passwords.banned, &*job.reporter)?;
         let (min_count, top) = (list.min_count, list.top);
-        let notes = PasswordNotes { min_count, top, banned, ..PasswordNotes::default() };
+        let notes = PasswordNotes { min_count, top, banned, precision, ..PasswordNotes::default() };
 
         let inputs = self.paths.open(job, summary)?;
         let mut collector = Collector::new(job, *full_hashes, notes);
@@ -119,7 +124,8 @@ impl Builder for PasswordsBuilder {
         let add = |form: ListForm, digest: &_, number| {
             // The needs depend on the form of the list, which its first record shows.
             if std::mem::take(&mut is_first) {
-                self.check_needs(job, &inputs, form)?;
+                precision.measure(form.measure)?;
+                self.check_needs(job, &inputs, form, precision)?;
             }
             collector.add(form.measure, digest, number)
         };
@@ -147,7 +153,9 @@ impl Collector {
     }
 
     fn is_unranked(&self, measure: Measure) -> bool {
-        measure == Measure::Presence && !self.notes.banned.is_empty()
+        measure == Measure::Presence
+            && !self.notes.banned.is_empty()
+            && self.notes.precision.counts != Counts::None
     }
 
     pub fn finish(self, job: &Job, found: Found, summary: &mut Summary) -> Result<Entries> {
@@ -164,7 +172,9 @@ impl Collector {
         notes.top.take_if(|_| form.measure != Measure::Count);
         let measure = if is_unranked { Measure::Rank } else { form.measure };
         let progress = |stage, done, total| job.reporter.stage(&stage, done, total);
-        let (staged, scheme) = records.finish(measure, notes.top, &progress)?;
+        let (staged, scheme) =
+            records.finish([measure, notes.precision.measure(measure)?], notes.top, &progress)?;
+        let staged = staged.allowing(notes.precision.limit());
         let distinct = added - staged.merged();
         let listed = notes.top.map_or(distinct, |top| top.min(distinct));
         if listed < distinct {
@@ -184,13 +194,19 @@ fn describe_ban(words: &[String], hashes: &BannedHashes) -> String {
 
 impl PasswordsBuilder {
     /// Says how much disk and memory a large list will need, and fails if they are lacking.
-    fn check_needs(&self, job: &Job, inputs: &Inputs, form: ListForm) -> Result<()> {
+    fn check_needs(
+        &self,
+        job: &Job,
+        inputs: &Inputs,
+        form: ListForm,
+        precision: Precision,
+    ) -> Result<()> {
         let (Some(out), Some(records)) = (job.out, self.expected_records(inputs, form)) else {
             return Ok(());
         };
         let scheme =
             Scheme { hash: form.hash, measure: form.measure, full_hashes: self.flags.full_hashes };
-        let needs = Needs::of(&scheme.expected_census(records), job.options)?;
+        let needs = Needs::of(&precision.expected_census(scheme, records)?, job.options)?;
         job.reporter.say(&format!(
             "Expecting about {} million hashes, which need {} of disk and {} of memory.",
             format::count(records / 1_000_000),
@@ -211,8 +227,9 @@ impl PasswordsBuilder {
 }
 
 /// The census of so many SHA-1 hashes with typical counts, for a plan that has no input.
-pub fn typical_census(records: u64, full_hashes: bool) -> Census {
-    Scheme { hash: HashKind::Sha1, measure: Measure::Count, full_hashes }.expected_census(records)
+pub fn typical_census(records: u64, full_hashes: bool, precision: Precision) -> Result<Census> {
+    let listed = Scheme { hash: HashKind::Sha1, measure: Measure::Count, full_hashes };
+    precision.expected_census(listed, records)
 }
 
 pub struct PasswordsUpdater {
@@ -226,7 +243,8 @@ impl Updater for PasswordsUpdater {
         let options = Options { hash: Some(scheme.hash), format, ..Options::default() };
         let PasswordNotes { min_count, is_unranked, ref banned, .. } = edit.notes.passwords;
         let banned = BannedHashes::of(banned, scheme.hash);
-        let value = |number: u64| number.to_le_bytes()[..scheme.number_bytes()].to_vec();
+        let value = |number| scheme.value(number);
+        let has_counts = matches!(scheme.measure, Measure::Count | Measure::RoundedCount);
         read_unless_empty(path, edit.text, |inputs, summary| {
             let (mut still_banned, mut too_rare, mut lacks_counts) = (0, 0, false);
             let add = |form: ListForm, digest: &_, number| {
@@ -236,13 +254,11 @@ impl Updater for PasswordsUpdater {
                 }
                 let change = match (edit.action, scheme.measure, form.measure) {
                     (Action::Remove, ..) => Change::Remove,
-                    (Action::Add, Measure::Count, Measure::Count) => {
-                        if min_count.is_some_and(|least| number < least) {
-                            too_rare += 1;
-                            return Ok(());
-                        }
-                        Change::Put(value(number))
+                    (Action::Add, _, Measure::Count) if min_count.is_some_and(|it| number < it) => {
+                        too_rare += 1;
+                        return Ok(());
                     }
+                    (Action::Add, _, Measure::Count) if has_counts => Change::Put(value(number)),
                     (Action::Add, Measure::Rank, _) if is_unranked => {
                         Change::PutIfAbsent(value(Scheme::UNRANKED))
                     }
@@ -250,8 +266,8 @@ impl Updater for PasswordsUpdater {
                         edit.notes.ranks += 1;
                         Change::PutIfAbsent(value(edit.notes.ranks))
                     }
-                    (Action::Add, measure, _) => {
-                        lacks_counts |= measure == Measure::Count;
+                    (Action::Add, ..) => {
+                        lacks_counts |= has_counts;
                         Change::PutIfAbsent(value(1))
                     }
                 };
@@ -275,7 +291,8 @@ impl Updater for PasswordsUpdater {
 
     fn ban(&mut self, paths: &[PathBuf], edit: &mut Edit) -> Result<()> {
         ensure!(
-            self.scheme.measure != Measure::Presence,
+            self.scheme.measure != Measure::Presence
+                || edit.notes.passwords.precision.counts == Counts::None,
             "a dataset of bare hashes has no room to mark a ban: build it again with --banned"
         );
         let notes = &mut edit.notes.passwords;
@@ -284,7 +301,7 @@ impl Updater for PasswordsUpdater {
             [&notes.banned, &words].map(|it| BannedHashes::of(it, self.scheme.hash));
         edit.reporter.say(&describe_ban(&words, &after));
         for digest in after.as_slice().iter().filter(|digest| !before.contains(digest)) {
-            let change = Change::Put(Scheme::BANNED.to_le_bytes().into());
+            let change = Change::Put(self.scheme.value(Scheme::BANNED));
             edit.changes.push_hash(self.scheme, digest, change)?;
             // This also counts the few variants that were listed already.
             notes.banned_records += 1;

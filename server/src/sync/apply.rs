@@ -32,6 +32,8 @@ pub struct Difference {
     total: u64,
     added: u64,
     removed: u64,
+    /// Whether any count differs, which can change what `--top` keeps.
+    has_new_counts: bool,
 }
 
 impl Difference {
@@ -39,15 +41,17 @@ impl Difference {
         let banned = BannedHashes::of(&target.passwords.banned, copy.hash);
         let mut difference = Self::default();
         copy.each_change(|change| {
+            difference.has_new_counts = true;
             let (was_kept, is_kept) = (target.keeps(change.before), target.keeps(change.after));
-            if !was_kept && !is_kept || banned.contains(&change.digest) {
+            // A count may have changed by too little for the table to show.
+            let value = |count| target.keeps(count).then(|| target.scheme.value(count));
+            if value(change.before) == value(change.after) || banned.contains(&change.digest) {
                 return Ok(());
             }
             difference.total += 1;
             difference.added += u64::from(!was_kept);
             difference.removed += u64::from(!is_kept);
-            let put = || Change::Put(change.after.to_le_bytes().into());
-            let edit = if is_kept { put() } else { Change::Remove };
+            let edit = value(change.after).map_or(Change::Remove, Change::Put);
             difference.changes.push_hash(target.scheme, &change.digest, edit)
         })?;
         Ok(difference)
@@ -67,7 +71,8 @@ impl Difference {
             ensure!(sync.map(|sync| sync.run = copy.run()).is_some(), "it has just been replaced");
             Ok(())
         };
-        if self.total == 0 {
+        let may_change_top = self.has_new_counts && target.passwords.top.is_some();
+        if self.total == 0 && !may_change_top {
             return update::confirm(out, sign_key, valid_for, advance).map(Synced::Unchanged);
         }
         ensure!(target.passwords.top.is_none(), "--top depends on every count");

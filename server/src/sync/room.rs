@@ -37,7 +37,8 @@ impl Size {
 
     /// What a build from the copy takes.
     pub fn needs(&self, target: &Target) -> Result<Needs> {
-        let census = target.scheme.expected_census(self.kept);
+        let census =
+            target.scheme.expected_census(self.kept).allowing(target.passwords.precision.limit());
         Needs::of(&census, &target.settings.choices.plan_options())
     }
 

@@ -67,20 +67,23 @@ impl<'a> Target<'a> {
         );
         let notes = current.map(|it| it.manifest.contents.notes.clone()).unwrap_or_default();
 
+        let precision = flags.precision.over(notes.passwords.precision);
         let scheme = Scheme {
             hash: list.hash.or(scheme.map(|it| it.hash)).or(hash_of_copy).unwrap_or_default(),
-            measure: Measure::Count,
+            measure: precision.measure(Measure::Count)?,
             full_hashes: flags.full_hashes || scheme.is_some_and(|scheme| scheme.full_hashes),
         };
         let passwords = PasswordNotes {
             min_count: list.min_count.or(notes.passwords.min_count).filter(|&least| least > 1),
             top: list.top.or(notes.passwords.top),
             banned: flags.banned.words(&notes.passwords.banned, reporter)?,
+            precision,
             ..PasswordNotes::default()
         };
         if settings.choices == Choices::default() {
             settings.choices = notes.choices;
         }
+        precision.check(scheme.full_hashes, settings.choices.layout.as_deref())?;
         settings.max_shrink = settings.max_shrink.or(notes.max_shrink).or(Some(DEFAULT_MAX_SHRINK));
 
         let pinned = current.and_then(|current| current.descriptor.publisher());

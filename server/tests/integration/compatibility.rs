@@ -6,8 +6,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use unasked_core::engine::registry::ENGINES;
+use unasked_core::password::Measure;
 use unasked_core::protocol::{
-    Client, ClientOptions, Content, Freshness, KeyReader, KeyRule, Lookup, Question, Route,
+    Client, ClientOptions, Content, Freshness, KeyReader, KeyRule, Lookup, Question, Reveal, Route,
 };
 
 use crate::support::{Scratch, Server, numbered, unasked};
@@ -53,7 +54,10 @@ fn fixtures() -> Vec<Fixture> {
         ("ranges", "ranges", "1,9,yes\n", vec!["--engine=frodo"]),
         ("search", "search", TABLE, vec!["--show=value", "--engine=frodo"]),
     ];
-    engines.chain(others).chain(format_2).chain(kinds).collect()
+    let small =
+        vec!["--format=count-first", "--counts=rounded", "--false-positives=1e-6", "--no-ledger"];
+    let rounded = [("rounded", "passwords", "1352 ring\n", small)];
+    engines.chain(others).chain(format_2).chain(kinds).chain(rounded).collect()
 }
 
 fn stored(name: &str) -> PathBuf {
@@ -61,6 +65,7 @@ fn stored(name: &str) -> PathBuf {
         "expiring" | "verifiable" => "format-2",
         "download" | "set" | "sealed-set" | "hosts" | "urls" | "ruled-table" | "ranges"
         | "search" => "kinds-1",
+        "rounded" => "cost-1",
         _ => "format-1",
     };
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/{folder}/{name}"))
@@ -98,6 +103,12 @@ fn lookup(dataset: &Path) -> Lookup<bool> {
         Content::Search(_) => {
             let search = client.ask(&Question::searches(&["rin"], &reader, 1).unwrap()).unwrap();
             search.map(|found| found.results == [r#"{"value":"yes"}"#])
+        }
+        Content::Passwords(scheme) if scheme.measure == Measure::RoundedCount => {
+            let check =
+                Question::passwords(&["ring"], 1).unwrap().revealing(Reveal::new(6, None).unwrap());
+            let check = client.ask(&check.unwrap()).unwrap();
+            check.map(|breach| breach.is_some_and(|breach| breach.count == Some(1000)))
         }
         Content::Passwords(_) => {
             let check = client.check_passwords(&["ring"], 1).unwrap();

@@ -8,6 +8,7 @@ mod cases;
 mod client;
 mod commands;
 mod compatibility;
+mod cost;
 mod inputs;
 mod kinds;
 mod library;

@@ -69,6 +69,8 @@ type FindRule<T> = fn(&Content) -> Result<Box<dyn Rule<T>>>;
 pub struct Question<T> {
     pub(crate) items: Items,
     pub(crate) find_rule: FindRule<T>,
+    #[cfg(feature = "kinds")]
+    pub(crate) reveal: Option<crate::protocol::Reveal>,
 }
 
 /// The items of a question, padding included. Clones share them.
@@ -104,7 +106,30 @@ impl<T> Question<T> {
         hash: &dyn Fn(usize) -> Item,
         find_rule: FindRule<T>,
     ) -> Result<Self> {
-        Ok(Self { items: Items::new(real, pad_to, hash)?, find_rule })
+        Ok(Self {
+            items: Items::new(real, pad_to, hash)?,
+            find_rule,
+            #[cfg(feature = "kinds")]
+            reveal: None,
+        })
+    }
+
+    /// The same question, for lookups that show the server some bits of each key's hash.
+    ///
+    /// Its padding becomes random, so that its bits look like a key's. That happens once, here, as
+    /// a server could otherwise make the client start over, and see which bits change.
+    #[cfg(feature = "kinds")]
+    pub fn revealing(self, reveal: Option<crate::protocol::Reveal>) -> Result<Self> {
+        if reveal.is_some() {
+            let mut rng = crate::math::Rng::from_system()?;
+            for (at, item) in self.items.lock().iter_mut().enumerate() {
+                let mut noise = Zeroizing::new(vec![0; item.len()]);
+                rng.fill(&mut noise);
+                let mask = secret::select(at >= self.items.real, u64::MAX, 0) as u8;
+                item.iter_mut().zip(noise.iter()).for_each(|(byte, noise)| *byte ^= noise & mask);
+            }
+        }
+        Ok(Self { reveal, ..self })
     }
 
     /// The text of item number `at`. Padding repeats the real texts, since the key rules take

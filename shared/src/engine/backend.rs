@@ -1,10 +1,14 @@
 //! The server's half of an engine. Building and answering use the current rayon pool.
 
 use std::any::Any;
+use std::ops::Range;
 
 use super::{Cost, Segment, SegmentSink, Setup};
 use crate::table::{Params, Rows, Shape};
 use crate::{ErrorKind, Result};
+
+/// The sheets that a query chooses among when it reveals nothing.
+pub(crate) const ALL_SHEETS: Range<usize> = 0..usize::MAX;
 
 /// One way in which an engine can serve a shape.
 #[derive(Clone, Debug)]
@@ -52,6 +56,11 @@ pub trait Backend: Sync {
     /// engine does not support.
     fn offers(&self, shape: &Shape) -> Vec<Offer>;
 
+    /// The same for a busy server, with each query's share of a pass for its time.
+    fn offers_under_load(&self, shape: &Shape) -> Vec<Offer> {
+        self.offers(shape)
+    }
+
     /// The offers that agree with a researcher's named settings. An unknown name is an error.
     fn tuned_offers(&self, shape: &Shape, settings: &[(String, u64)]) -> Result<Vec<Offer>> {
         match settings.first() {
@@ -85,6 +94,11 @@ pub trait Answerer: Send + Sync {
     /// Answers each job, in one pass over the tables where the engine can. A malformed job
     /// does not affect the others.
     fn answer(&self, jobs: &[Job]) -> Vec<Result<Vec<u8>>>;
+
+    /// The same for queries that were [narrowed](super::Prepared::narrow) to these sheets.
+    fn answer_within(&self, jobs: &[Job], _sheets: Range<usize>) -> Vec<Result<Vec<u8>>> {
+        vec![Err(ErrorKind::Unsupported.because("this engine has no sheets")); jobs.len()]
+    }
 }
 
 /// One of the machines that share a table.
@@ -135,9 +149,15 @@ pub trait Blocks: Sync {
         segments: Vec<Segment>,
     ) -> Result<Box<dyn Answerer>>;
 
-    /// The length of a shard's part of one answer.
-    fn part_bytes(&self, setup: &Setup, shard: Shard) -> Result<u64>;
+    /// The length of a shard's part of one answer from these sheets. It is 0 if it holds none.
+    fn part_bytes(&self, setup: &Setup, shard: Shard, sheets: Range<usize>) -> Result<u64>;
 
     /// The answer to a query, from every shard's part in order. It needs no segment.
-    fn merge(&self, setup: &Setup, query: &[u8], parts: &[&[u8]]) -> Result<Vec<u8>>;
+    fn merge(
+        &self,
+        setup: &Setup,
+        query: &[u8],
+        sheets: Range<usize>,
+        parts: &[&[u8]],
+    ) -> Result<Vec<u8>>;
 }

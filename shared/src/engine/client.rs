@@ -44,6 +44,12 @@ pub trait Engine: Sync {
 
     /// Starts a client. The setup has passed [`Engine::sizes`], and the hint has that length.
     fn querier(&self, setup: &Setup, hint: Vec<u8>, work: &mut Work) -> Result<Box<dyn Querier>>;
+
+    /// The rows in each sheet, on an engine whose queries can be [narrowed](Prepared::narrow).
+    #[cfg(feature = "kinds")]
+    fn rows_per_sheet(&self, _setup: &Setup) -> Option<u64> {
+        None
+    }
 }
 
 /// A client that is ready to make queries of one dataset.
@@ -59,6 +65,10 @@ pub trait Querier: Send + Sync {
 
 /// A query that is ready except for its rows. Binding consumes it, so its secret is used once.
 pub trait Prepared: Send {
+    /// Makes it choose only among these sheets, which hold its rows. The server must be told them.
+    #[cfg(feature = "kinds")]
+    fn narrow(&mut self, _sheets: std::ops::Range<usize>) {}
+
     /// Finishes the query. There are [`Shape::fetches`] fetches for each table, table by table.
     ///
     /// No branch or address may depend on the rows, nor on whether a fetch is a dummy.

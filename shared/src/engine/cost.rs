@@ -28,6 +28,9 @@ pub enum Goal {
     Bytes,
     /// The server's time.
     Time,
+    /// The time of a busy server, whose queries share passes over the table. On an engine that
+    /// models this, [`Cost::server_ms`] is then one query's share of a full pass.
+    Load,
 }
 
 impl Cost {
@@ -63,11 +66,12 @@ impl Cost {
     ///
     /// The score is a sum of logarithms, so a weight says how many percent more bytes are worth
     /// one percent less time or memory. A server's time matters little below the delay of a
-    /// network. The balanced goal also weighs bytes and time more heavily once they are large
+    /// network or, under load, below the time to handle a request. The balanced goal also weighs bytes and time more heavily once they are large
     /// enough for a user to notice. Memory counts only a little here, since the planner limits it
     /// by a rule of its own.
     pub fn score(&self, goal: Goal) -> f64 {
         const NETWORK_MS: f64 = 5.0;
+        const REQUEST_MS: f64 = 0.2;
         const NOTICEABLE_MS: f64 = 800.0;
         const NOTICEABLE_BYTES: f64 = 2e6;
         const NOTICEABLE_MEMORY: f64 = 64e6;
@@ -79,6 +83,7 @@ impl Cost {
             + match goal {
                 Goal::Bytes => 0.2 * time,
                 Goal::Time => 8.0 * time,
+                Goal::Load => 8.0 * (self.server_ms + REQUEST_MS).ln(),
                 Goal::Balanced => {
                     1.3 * time
                         + 3.8 * (self.server_ms / NOTICEABLE_MS).ln_1p()

@@ -23,6 +23,8 @@ pub mod registry;
 mod segment;
 
 #[cfg(feature = "server")]
+pub(crate) use backend::ALL_SHEETS;
+#[cfg(feature = "server")]
 #[doc(hidden)]
 pub use backend::{Answerer, Backend, Blocks, Built, Offer};
 #[cfg(feature = "server")]

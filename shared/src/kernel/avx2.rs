@@ -1,9 +1,12 @@
 //! AVX2 with FMA.
 
+#[cfg(feature = "server")]
+mod table;
+
 use std::arch::x86_64::*;
 
 #[cfg(feature = "server")]
-pub(super) use self::table::{pack, scan, split_factors};
+pub(super) use self::table::{excess, pack, scan, scan_shared, share, split_factors};
 use super::float::{FloatVector, modular_kernels};
 
 pub(super) fn is_available() -> bool {
@@ -11,6 +14,8 @@ pub(super) fn is_available() -> bool {
 }
 
 modular_kernels!(Vector, "avx2,fma");
+#[cfg(feature = "server")]
+super::columns::column_kernel!(4, "avx2,fma");
 
 #[cfg(all(feature = "server", feature = "bfv"))]
 super::residues::weighted_sum_kernel! {
@@ -24,98 +29,6 @@ super::residues::weighted_sum_kernel! {
 fn widen(words: __m256i) -> [__m256d; 2] {
     let [first, second]: [__m128i; 2] = bytemuck::cast(words);
     [_mm256_cvtepi32_pd(first), _mm256_cvtepi32_pd(second)]
-}
-
-#[cfg(feature = "server")]
-mod table {
-    use std::arch::x86_64::*;
-
-    use bytemuck::cast;
-
-    use crate::kernel::sweep::{Panel, Sums, TileFactors, prefetch, split_in_halves};
-
-    #[target_feature(enable = "avx2")]
-    pub fn split_factors(tiles: &mut [TileFactors]) {
-        split_in_halves(tiles);
-    }
-
-    /// AVX2's byte multiply saturates, so the bytes are widened to 16 bits. One 32-bit lane holds a
-    /// column's four rows, and `madd` multiplies two of them by their limbs and adds the products:
-    ///
-    /// ```text
-    /// bytes   | r0 r1 r2 r3 |
-    /// even    |  r0  |  r2  |  madd  | limb of row 0 | limb of row 2 |
-    /// odd     |  r1  |  r3  |  madd  | limb of row 1 | limb of row 3 |
-    /// ```
-    ///
-    /// A `madd` is at most 2^23 in size, and the totals wrap modulo 2^32. There are enough
-    /// registers for two strips at a time.
-    #[target_feature(enable = "avx2")]
-    pub fn scan(panel: Panel, factors: &[TileFactors], _bits: u32, sums: &mut Sums<u32>) {
-        for ([first, second], sums) in panel.as_chunks().0.iter().zip(sums.chunks_exact_mut(2)) {
-            let mut totals = [[_mm256_setzero_si256(); 2]; 4];
-            for ((first, second), limbs) in first.iter().zip(*second).zip(factors) {
-                prefetch(first);
-                prefetch(second);
-                let vectors: [__m256i; 4] = cast([*first, *second]);
-                for (bytes, totals) in vectors.into_iter().zip(&mut totals) {
-                    let even = _mm256_srai_epi16::<8>(_mm256_slli_epi16::<8>(bytes));
-                    let odd = _mm256_srai_epi16::<8>(bytes);
-                    for (total, &[for_even, for_odd]) in totals.iter_mut().zip(limbs.as_chunks().0)
-                    {
-                        let even = _mm256_madd_epi16(even, _mm256_set1_epi32(for_even as i32));
-                        let odd = _mm256_madd_epi16(odd, _mm256_set1_epi32(for_odd as i32));
-                        *total = _mm256_add_epi32(*total, _mm256_add_epi32(even, odd));
-                    }
-                }
-            }
-            for (sums, [low, high]) in
-                sums.as_flattened_mut().as_chunks_mut::<8>().0.iter_mut().zip(totals)
-            {
-                let whole = _mm256_add_epi32(low, _mm256_slli_epi32::<16>(high));
-                *sums = cast(_mm256_add_epi32(cast(*sums), whole));
-            }
-        }
-    }
-
-    /// Only the low 44 bits of a sum are needed. A key coefficient's low 32 bits take a full
-    /// product, for the even and the odd entries in turn. The product with its upper 12 bits is
-    /// shifted up by 32, so only 12 bits of it count and a 16-bit multiply is enough.
-    ///
-    /// ```text
-    /// words   | h0 | h1 | h2 | h3 | ...     32-bit entries
-    /// even    | h0*low  | h2*low  | ...     64-bit totals
-    /// odd     | h1*low  | h3*low  | ...     64-bit totals
-    /// top     | h0 | h1 | h2 | h3 | ...     each times high, right in its low 16 bits
-    /// ```
-    #[target_feature(enable = "avx2")]
-    pub fn pack(panel: Panel, key: &[u64], sums: &mut Sums<u64>) {
-        for (strip, sums) in panel.into_iter().zip(sums) {
-            let mut totals = [[_mm256_setzero_si256(); 3]; 2];
-            for (tile, &y) in strip.iter().zip(key) {
-                prefetch(tile);
-                let (low, high) =
-                    (_mm256_set1_epi32(y as i32), _mm256_set1_epi32((y >> 32) as i32));
-                for (words, [even, odd, top]) in
-                    cast::<_, [__m256i; 2]>(*tile).into_iter().zip(&mut totals)
-                {
-                    *even = _mm256_add_epi64(*even, _mm256_mul_epu32(words, low));
-                    *odd = _mm256_add_epi64(
-                        *odd,
-                        _mm256_mul_epu32(_mm256_srli_epi64::<32>(words), low),
-                    );
-                    *top = _mm256_add_epi16(*top, _mm256_mullo_epi16(words, high));
-                }
-            }
-            for (sums, [even, odd, top]) in sums.chunks_exact_mut(8).zip(totals) {
-                let (full, top): ([[u64; 4]; 2], [u32; 8]) = (cast([even, odd]), cast(top));
-                for (i, sum) in sums.iter_mut().enumerate() {
-                    *sum =
-                        sum.wrapping_add(full[i % 2][i / 2]).wrapping_add(u64::from(top[i]) << 32);
-                }
-            }
-        }
-    }
 }
 
 #[derive(Clone, Copy)]

@@ -3,9 +3,7 @@
 use std::arch::x86_64::*;
 
 #[cfg(feature = "server")]
-pub(super) use self::table::{pack, scan};
-#[cfg(feature = "server")]
-pub(super) use super::avx2::split_factors;
+pub(super) use self::table::{pack, scan, split_factors};
 use super::float::{FloatVector, modular_kernels};
 
 pub(super) fn is_available() -> bool {
@@ -16,6 +14,8 @@ pub(super) fn is_available() -> bool {
 }
 
 modular_kernels!(Vector, "avx512bw,avx512dq,avx512vl");
+#[cfg(feature = "server")]
+super::columns::column_kernel!(8, "avx512bw,avx512dq,avx512vl");
 
 #[cfg(all(feature = "server", feature = "bfv"))]
 super::residues::weighted_sum_kernel! {
@@ -36,9 +36,25 @@ mod table {
 
     use bytemuck::cast;
 
-    use crate::kernel::sweep::{PANEL_STRIPS, Panel, Sums, TileFactors, prefetch};
+    use crate::kernel::sweep::{PANEL_STRIPS, Panel, Sums, TileFactors, prefetch, split_in_halves};
 
-    /// The method that `avx2.rs` draws, with enough registers for all four strips at once.
+    #[target_feature(enable = "avx512bw")]
+    pub fn split_factors(tiles: &mut [TileFactors], _bits: u32) {
+        for tile in tiles {
+            *tile = split_in_halves(*tile);
+        }
+    }
+
+    /// The byte multiply saturates, so the bytes are widened to 16 bits. One 32-bit lane holds a
+    /// column's four rows, and `madd` multiplies two of them by their limbs and adds the products:
+    ///
+    /// ```text
+    /// bytes   | r0 r1 r2 r3 |
+    /// even    |  r0  |  r2  |  madd  | limb of row 0 | limb of row 2 |
+    /// odd     |  r1  |  r3  |  madd  | limb of row 1 | limb of row 3 |
+    /// ```
+    ///
+    /// A `madd` is at most 2^23 in size, and the totals wrap modulo 2^32.
     #[target_feature(enable = "avx512bw")]
     pub fn scan(panel: Panel, factors: &[TileFactors], _bits: u32, sums: &mut Sums<u32>) {
         assert!(panel.iter().all(|strip| strip.len() == factors.len()));
@@ -63,7 +79,7 @@ mod table {
         }
     }
 
-    /// The method that `avx2.rs` draws, with enough registers for all four strips at once.
+    /// The method that `avx2/table.rs` draws, with enough registers for all four strips at once.
     #[target_feature(enable = "avx512bw")]
     pub fn pack(panel: Panel, key: &[u64], sums: &mut Sums<u64>) {
         assert!(panel.iter().all(|strip| strip.len() == key.len()));

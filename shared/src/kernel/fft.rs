@@ -81,6 +81,11 @@ impl Fft {
         Self { roots }
     }
 
+    #[cfg(feature = "server")]
+    pub(super) fn roots(&self) -> &[[f64; 2]] {
+        &self.roots
+    }
+
     /// The spectrum of coefficients below 2^48.
     pub fn wide(&self, poly: &[u64]) -> Spectrum {
         debug_assert!(poly.iter().all(|x| x >> (2 * HALF_BITS) == 0));

@@ -87,15 +87,23 @@ pub(crate) fn read_rows(height: usize, matrix: &[u8], mut visit: impl FnMut(usiz
     }
 }
 
-/// Copies out one column. The length of `out` is the matrix's height.
-pub(crate) fn read_column(matrix: &[u8], column: usize, out: &mut [i8]) {
-    let strip_bytes = bytes(out.len(), STRIP_COLUMNS);
-    let strip = &matrix[column / STRIP_COLUMNS * strip_bytes..][..strip_bytes];
-    let tiles: &[Tile] = strip.as_chunks().0;
-    let in_strip = column % STRIP_COLUMNS;
-    let (quads, rest) = bytemuck::cast_slice_mut::<i8, u8>(out).as_chunks_mut::<TILE_ROWS>();
-    for (quad, tile) in quads.iter_mut().zip(tiles) {
-        *quad = tile.as_chunks().0[in_strip];
+/// The sum of the squares of each of a strip's columns, read as `i8`.
+pub(crate) fn squared_norms(strip: &[u8]) -> [u64; STRIP_COLUMNS] {
+    let mut norms = [0; STRIP_COLUMNS];
+    // So many squares fit 32 bits.
+    for tiles in strip.as_chunks::<{ size_of::<Tile>() }>().0.chunks(1 << 16) {
+        let mut sums = [0u32; size_of::<Tile>()];
+        Kernel::active().vectorised(
+            #[inline(always)]
+            || {
+                for tile in tiles {
+                    for (sum, &byte) in sums.iter_mut().zip(tile) {
+                        *sum = sum.wrapping_add(i16::from(byte as i8).wrapping_pow(2) as u32);
+                    }
+                }
+            },
+        );
+        sums.iter().enumerate().for_each(|(at, &sum)| norms[at / TILE_ROWS] += u64::from(sum));
     }
-    rest.copy_from_slice(&tiles[tiles.len() - 1][in_strip * TILE_ROWS..][..rest.len()]);
+    norms
 }

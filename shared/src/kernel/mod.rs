@@ -8,9 +8,15 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+#[cfg(feature = "server")]
+pub(crate) mod columns;
+#[cfg(all(target_arch = "aarch64", feature = "server"))]
+mod dotprod;
 pub(crate) mod fft;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod float;
+#[cfg(feature = "server")]
+mod hashes;
 #[cfg(feature = "server")]
 pub(crate) mod matrix;
 #[cfg(target_arch = "aarch64")]
@@ -55,6 +61,10 @@ enum Isa {
     Vnni,
     #[cfg(target_arch = "aarch64")]
     Neon,
+    #[cfg(all(target_arch = "aarch64", feature = "server"))]
+    DotProd,
+    #[cfg(all(target_arch = "aarch64", feature = "server"))]
+    I8mm,
 }
 
 /// Calls the function of this name in the kernel's own file.
@@ -74,6 +84,9 @@ macro_rules! dispatch {
             #[cfg(target_arch = "aarch64")]
             // SAFETY: as above.
             $crate::kernel::Isa::Neon => unsafe { $crate::kernel::neon::$function($($argument),*) },
+            #[cfg(all(target_arch = "aarch64", feature = "server"))]
+            // SAFETY: as above.
+            $crate::kernel::Isa::DotProd | $crate::kernel::Isa::I8mm => unsafe { $crate::kernel::dotprod::$function($($argument),*) },
         }
     };
 }
@@ -113,6 +126,8 @@ impl Kernel {
             Isa::Vnni => "avx512",
             #[cfg(target_arch = "aarch64")]
             Isa::Neon => "neon",
+            #[cfg(all(target_arch = "aarch64", feature = "server"))]
+            Isa::DotProd | Isa::I8mm => "neon",
         }
     }
 
@@ -128,6 +143,10 @@ impl Kernel {
             (Isa::Vnni, vnni::is_available()),
             #[cfg(target_arch = "aarch64")]
             (Isa::Neon, std::arch::is_aarch64_feature_detected!("neon")),
+            #[cfg(all(target_arch = "aarch64", feature = "server"))]
+            (Isa::DotProd, dotprod::is_available()),
+            #[cfg(all(target_arch = "aarch64", feature = "server"))]
+            (Isa::I8mm, dotprod::has_matrix_products()),
         ]
         .into_iter()
         .filter_map(|(isa, present)| present.then_some(Self(isa)))

@@ -1,4 +1,4 @@
-//! NEON, as every 64-bit Arm CPU has it.
+//! NEON, as every 64-bit Arm CPU has it. [`super::dotprod`] has the later instructions.
 
 use std::arch::aarch64::*;
 
@@ -9,6 +9,8 @@ pub(super) use self::table::{pack, scan, split_factors};
 use super::float::{FloatVector, modular_kernels};
 
 modular_kernels!(Vector, "neon");
+#[cfg(feature = "server")]
+super::columns::column_kernel!(2, "neon");
 
 /// NEON has no tuned form of this sum.
 #[cfg(all(feature = "server", feature = "bfv"))]
@@ -30,11 +32,13 @@ mod table {
     use crate::kernel::sweep::{Panel, Sums, TileFactors, split_in_halves};
 
     #[target_feature(enable = "neon")]
-    pub fn split_factors(tiles: &mut [TileFactors]) {
-        split_in_halves(tiles);
+    pub fn split_factors(tiles: &mut [TileFactors], _bits: u32) {
+        for tile in tiles {
+            *tile = split_in_halves(*tile);
+        }
     }
 
-    /// Splits the bytes into even and odd rows, as `avx2.rs` draws. Each column then has two SIMD
+    /// Splits the bytes into even and odd rows, as `avx512.rs` draws. Each column then has two SIMD
     /// lanes, which are added at the end. The product with the high limb is shifted up by 16, so
     /// only its low 16 bits count and it is not widened. All totals wrap.
     #[target_feature(enable = "neon")]

@@ -1,7 +1,7 @@
 //! The kernels in plain Rust. Every tuned kernel is tested equal to its twin here.
 
 #[cfg(feature = "server")]
-pub(super) use self::table::{pack, scan, split_factors};
+pub(super) use self::table::{column_products, pack, scan, split_factors};
 #[cfg(all(feature = "server", feature = "bfv"))]
 use super::residues::{Factors, RESIDUES, StoredResidues, Totals};
 use crate::math::{Modulus, NttTables};
@@ -107,11 +107,16 @@ pub(super) fn weighted_sum(
 
 #[cfg(feature = "server")]
 mod table {
+    use crate::kernel::columns::{self, Piece, Visit};
     use crate::kernel::matrix::TILE_ROWS;
     use crate::kernel::sweep::{Panel, Sums, TileFactors};
 
+    pub fn column_products(gap: i32, pieces: &[Piece], width: usize, visit: Visit) {
+        columns::products::<2, [f64; 2]>(gap, pieces, width, visit);
+    }
+
     /// This kernel multiplies by whole factors, so there is nothing to split.
-    pub fn split_factors(_tiles: &mut [TileFactors]) {}
+    pub fn split_factors(_tiles: &mut [TileFactors], _bits: u32) {}
 
     pub fn scan(panel: Panel, factors: &[TileFactors], _bits: u32, sums: &mut Sums<u32>) {
         for (strip, sums) in panel.into_iter().zip(sums) {

@@ -4,8 +4,10 @@
 //! serves both. It hands a kernel a panel of four strips at a time. They share each load of a
 //! factor, and reading four places at once keeps memory busier than reading one.
 
+use bytemuck::Zeroable;
+
 use super::matrix::{STRIP_COLUMNS, TILE_ROWS, Tile};
-use super::{Kernel, dispatch};
+use super::{Isa, Kernel, dispatch};
 
 pub(super) const PANEL_STRIPS: usize = 4;
 
@@ -15,6 +17,27 @@ pub(super) type Panel<'a> = [&'a [Tile]; PANEL_STRIPS];
 pub(super) type Sums<T> = [[T; STRIP_COLUMNS]; PANEL_STRIPS];
 /// What a tile's four rows are multiplied by, split into the limbs that a kernel works with.
 pub(super) type TileFactors = [u32; TILE_ROWS];
+
+/// Several queries take turns on so many tiles of each strip, which stay in cache meanwhile.
+const CHUNK_TILES: usize = 32;
+/// With so many queries in a pass, it pays to rearrange each chunk for them.
+const SHARING_QUERIES: usize = 4;
+
+/// A chunk of a panel, as a kernel has rearranged it for all the queries of a pass. It has room
+/// for twice the chunk's bytes: four tiles' worth for each tile of a pair of strips.
+#[repr(align(64))]
+pub(super) struct SharedPanel(pub [[[Tile; 4]; CHUNK_TILES]; PANEL_STRIPS / 2]);
+
+#[cfg(target_arch = "aarch64")]
+impl SharedPanel {
+    pub fn strips(&self) -> impl Iterator<Item = &[Tile]> {
+        self.0.as_flattened().as_flattened().chunks_exact(CHUNK_TILES)
+    }
+
+    pub fn strips_mut(&mut self) -> impl Iterator<Item = &mut [Tile]> {
+        self.0.as_flattened_mut().as_flattened_mut().chunks_exact_mut(CHUNK_TILES)
+    }
+}
 
 /// How many tiles ahead a kernel prefetches.
 pub(super) const PREFETCH_TILES: usize = 16;
@@ -41,7 +64,7 @@ impl Kernel {
         debug_assert!(bits <= 32 && values.iter().all(|&value| u64::from(value) >> bits == 0));
         let mut tiles = vec![[0; TILE_ROWS]; values.len().div_ceil(TILE_ROWS)];
         tiles.as_flattened_mut()[..values.len()].copy_from_slice(values);
-        dispatch!(self, split_factors(&mut tiles));
+        dispatch!(self, split_factors(&mut tiles, bits));
         ScanVector { tiles, bits }
     }
 
@@ -50,7 +73,7 @@ impl Kernel {
     /// this thread.
     ///
     /// Gives a list of sums for each query, with one for each column including the padding. The
-    /// sums wrap, and are right modulo `2^bits`.
+    /// sums wrap, and are right modulo `2^bits`, which must be the same for all the queries.
     pub(crate) fn scan(
         self,
         matrix: &[u8],
@@ -59,12 +82,50 @@ impl Kernel {
         first_row: usize,
     ) -> Vec<Vec<u32>> {
         assert!(first_row.is_multiple_of(TILE_ROWS));
-        let bits = queries.iter().map(|query| query.bits).max().unwrap_or(0);
+        let (bits, tiles) = (queries.first().map_or(0, |it| it.bits), height.div_ceil(TILE_ROWS));
+        assert!(queries.iter().all(|query| query.bits == bits));
         let queries: Vec<_> =
-            queries.iter().map(|query| &query.tiles[first_row / TILE_ROWS..]).collect();
-        sweep(matrix, height.div_ceil(TILE_ROWS), &queries, |panel, factors, sums| {
-            dispatch!(self, scan(panel, factors, bits, sums));
-        })
+            queries.iter().map(|query| &query.tiles[first_row / TILE_ROWS..][..tiles]).collect();
+        let mut shared =
+            (queries.len() >= SHARING_QUERIES).then(|| SharedPanel(Zeroable::zeroed()));
+        let mut products = sweep(matrix, tiles, &queries, |turn, panel, factors, sums| {
+            match (self.0, &mut shared) {
+                #[cfg(target_arch = "x86_64")]
+                // SAFETY: as in `dispatch`.
+                (Isa::Avx2, Some(shared)) => unsafe {
+                    if turn == 0 {
+                        super::avx2::share(panel, shared);
+                    }
+                    super::avx2::scan_shared(shared, factors, bits, sums);
+                },
+                #[cfg(target_arch = "aarch64")]
+                // SAFETY: as in `dispatch`.
+                (Isa::I8mm, Some(shared)) => unsafe {
+                    if turn == 0 {
+                        super::dotprod::share(panel, shared);
+                    }
+                    super::dotprod::scan_shared(shared, factors, sums);
+                },
+                _ => dispatch!(self, scan(panel, factors, bits, sums)),
+            }
+        });
+        for (product, factors) in products.iter_mut().zip(queries) {
+            let excess = self.excess(factors);
+            product.iter_mut().for_each(|sum: &mut u32| *sum = sum.wrapping_sub(excess));
+        }
+        products
+    }
+
+    /// What this kernel's scan adds to every column beside its products.
+    fn excess(self, _factors: &[TileFactors]) -> u32 {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx2 => self.vectorised(
+                #[inline(always)]
+                || super::avx2::excess(_factors),
+            ),
+            _ => 0,
+        }
     }
 
     /// The product of a matrix of [`pack_word`]s with each key, modulo `2^PACK_BITS`. The keys'
@@ -74,7 +135,7 @@ impl Kernel {
     pub(crate) fn pack(self, matrix: &[u8], keys: &[&[u64]]) -> Vec<Vec<u64>> {
         let Some(columns) = keys.first().map(|key| key.len()) else { return Vec::new() };
         debug_assert!(keys.iter().copied().flatten().all(|y| y >> PACK_BITS == 0));
-        let mut products = sweep(matrix, columns, keys, |panel, key, sums| {
+        let mut products = sweep(matrix, columns, keys, |_, panel, key, sums| {
             dispatch!(self, pack(panel, key, sums));
         });
         // Every stored entry is 2^31 too large, which added 2^31 times the key's sum to each row.
@@ -86,15 +147,15 @@ impl Kernel {
     }
 }
 
-/// Calls `multiply` on each panel of a matrix for each query, and collects the sums.
+/// Calls `multiply` on each panel of a matrix for each query, whose number it is given too, and
+/// collects the sums.
 fn sweep<W, T: Copy + Default>(
     matrix: &[u8],
     strip_tiles: usize,
     queries: &[&[W]],
-    multiply: impl Fn(Panel, &[W], &mut Sums<T>),
+    mut multiply: impl FnMut(usize, Panel, &[W], &mut Sums<T>),
 ) -> Vec<Vec<T>> {
-    // Several queries take turns on a chunk of the panel that is small enough to stay in cache.
-    let chunk_tiles = if queries.len() > 1 { 32 } else { strip_tiles };
+    let chunk_tiles = if queries.len() > 1 { CHUNK_TILES } else { strip_tiles };
     let tiles: &[Tile] = matrix.as_chunks().0;
     let width = tiles.len() / strip_tiles * STRIP_COLUMNS;
     let mut results = vec![Vec::with_capacity(width + PANEL_STRIPS * STRIP_COLUMNS); queries.len()];
@@ -116,7 +177,7 @@ fn sweep<W, T: Copy + Default>(
                         panel.iter().for_each(|strip| fetch(strip.as_ptr().wrapping_add(at)));
                     }
                 }
-                multiply(panel, &factors[start..][..length], sums);
+                multiply(turn, panel, &factors[start..][..length], sums);
             }
         }
         for (result, sums) in results.iter_mut().zip(&sums) {
@@ -134,14 +195,12 @@ fn sweep<W, T: Copy + Default>(
 /// ```
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 #[inline(always)]
-pub(super) fn split_in_halves(tiles: &mut [TileFactors]) {
-    for tile in tiles {
-        let low = tile.map(|factor| factor & 0xffff);
-        // A low limb from 0x8000 on reads as negative, so the high limb makes up for it.
-        let high = tile.map(|factor| factor.wrapping_add(0x8000) >> 16);
-        let pair = |limbs: TileFactors, row: usize| limbs[row] | (limbs[row + 2] << 16);
-        *tile = [pair(low, 0), pair(low, 1), pair(high, 0), pair(high, 1)];
-    }
+pub(super) fn split_in_halves(factors: TileFactors) -> TileFactors {
+    let low = factors.map(|factor| factor & 0xffff);
+    // A low limb from 0x8000 on reads as negative, so the high limb makes up for it.
+    let high = factors.map(|factor| factor.wrapping_add(0x8000) >> 16);
+    let pair = |limbs: TileFactors, row: usize| limbs[row] | (limbs[row + 2] << 16);
+    [pair(low, 0), pair(low, 1), pair(high, 0), pair(high, 1)]
 }
 
 /// Prefetches the tile that a loop at `tile` will soon read. The address may lie past the matrix.

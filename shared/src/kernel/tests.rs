@@ -30,6 +30,9 @@ fn negacyclic_product(a: &[u64], b: &[i64]) -> Vec<i128> {
 #[cfg(target_arch = "aarch64")]
 fn arm_has_a_tuned_kernel() {
     assert_eq!(Kernel::fastest().name(), "neon");
+    if std::env::var("QEMU_CPU").is_ok_and(|cpu| cpu == "max") {
+        assert_eq!(Kernel::fastest(), Kernel(Isa::I8mm));
+    }
 }
 
 #[test]
@@ -99,8 +102,9 @@ fn pointwise_products_equal_plain_arithmetic() {
 fn scans_equal_plain_arithmetic() {
     let mut rng = Rng::from_test_seed(4);
     let cases = [(1, 1, 20), (7, 17, 24), (64, 64, 25), (1029, 81, 32), (2051, 112, 24)];
-    for ((height, width, bits), fill) in
-        cases.into_iter().flat_map(|case| [None, Some(0x80), Some(0x7f)].map(|fill| (case, fill)))
+    for ((height, width, bits), fill) in cases
+        .into_iter()
+        .flat_map(|case| [None, Some(0), Some(0x80), Some(0x7f)].map(|fill| (case, fill)))
     {
         let table: Vec<u8> =
             (0..height * width).map(|_| fill.unwrap_or(rng.word() as u8)).collect();
@@ -108,14 +112,19 @@ fn scans_equal_plain_arithmetic() {
         matrix::arrange(height, &mut stored, |row, out| {
             out[..width].copy_from_slice(&table[row * width..][..width])
         });
-        let mut column = vec![0; height];
-        matrix::read_column(&stored, width - 1, &mut column);
-        assert!((0..height).all(|row| column[row] as u8 == table[row * width + width - 1]));
+        let squares = table.iter().step_by(width).map(|&byte| i64::from(byte as i8).pow(2) as u64);
+        assert_eq!(
+            matrix::squared_norms(&stored[..matrix::bytes(height, 1)])[0],
+            squares.sum::<u64>()
+        );
 
         let mask = u32::MAX >> (32 - bits);
         let random = (0..8 + height).map(|_| rng.word() as u32 & mask).collect();
-        let queries: [Vec<u32>; 3] = [random, vec![mask; 8 + height], vec![0x8000; 8 + height]];
-        for (kernel, count) in Kernel::available().flat_map(|kernel| [(kernel, 1), (kernel, 3)]) {
+        // These give limbs at both ends of their ranges, however a kernel splits them.
+        let edges = [mask, 0x8000, 0x0080_0000, 0x007f_0000, 0x7f7f_7f7f, 0x7f7f_7f80];
+        let queries: Vec<Vec<u32>> =
+            [random].into_iter().chain(edges.map(|edge| vec![edge & mask; 8 + height])).collect();
+        for (kernel, count) in Kernel::available().flat_map(|it| [(it, 1), (it, 3), (it, 7)]) {
             let factors: Vec<_> =
                 queries[..count].iter().map(|query| kernel.scan_vector(query, bits)).collect();
             let sums = kernel.scan(&stored, height, &factors.iter().collect::<Vec<_>>(), 8);
@@ -173,6 +182,82 @@ fn fft_products_are_exact() {
         fft.product(&fft.wide(poly), &fft.ternary(secret), &mut product);
         let secret: Vec<i64> = secret.iter().map(|&s| s.into()).collect();
         assert!(product.into_iter().map(i128::from).eq(negacyclic_product(poly, &secret)));
+    }
+}
+
+/// The largest bytes times the largest halves, in the longest sum, come closest to the error bound.
+#[test]
+fn column_products_are_exact() {
+    let (q, mut rng) = (Modulus::new(PRIMES[1]), Rng::from_test_seed(7));
+    let largest = (1 << 47) - (1 << 23) - 1;
+    for (pieces, rows, offset, is_extreme) in
+        [(1, 8, 2040, false), (13, 2048, 0, true), (2, 1200, 96, false)]
+    {
+        let mut draw = |extreme: i64, bound: u64| match is_extreme {
+            true => extreme,
+            false => rng.below(2 * bound) as i64 - bound as i64,
+        };
+        let bytes: Vec<i64> = (0..rows * 16).map(|_| draw(-128, 128)).collect();
+        let poly: [i64; 2048] = std::array::from_fn(|_| draw(largest, 1 << 47));
+        let mut tiles = vec![0; bytes.len()];
+        matrix::arrange(rows, &mut tiles, |row, out| {
+            out.iter_mut().zip(&bytes[16 * row..]).for_each(|(to, &from)| *to = from as u8);
+        });
+        let multiplier = &columns::Multiplier::new(&poly);
+        let pieces: Vec<_> =
+            (0..pieces).map(|_| columns::Piece { tiles: &tiles, offset, multiplier }).collect();
+        let residues = poly.map(|x| q.lift(x));
+        let expected = |column: usize| -> Vec<i128> {
+            let mut factor = vec![0; 2048];
+            (0..rows).for_each(|row| {
+                factor[offset + row] = bytes[16 * row + column] * pieces.len() as i64
+            });
+            let product = negacyclic_product(&residues, &factor).into_iter();
+            product.map(|x| x.rem_euclid(q.value().into())).collect()
+        };
+        let expected: Vec<_> = (0..9).map(expected).collect();
+        let check = |run: &dyn Fn(columns::Visit)| {
+            let mut products = Vec::<Vec<i128>>::new();
+            run(&mut |_, product| {
+                products.push(product.map(|x| x.rem_euclid(q.value() as i64).into()).to_vec());
+            });
+            products == expected
+        };
+        for kernel in Kernel::available() {
+            assert!(check(&|visit| kernel.column_products(q, &pieces, 9, visit)), "{kernel:?}");
+        }
+        // The widest kernel's arithmetic, on any CPU.
+        assert!(check(&|visit| columns::products::<8, [f64; 8]>((1 << 14) - 1, &pieces, 9, visit)));
+    }
+}
+
+#[test]
+fn keyed_hashes_equal_the_library_s() {
+    let (mut rng, mut key) = (Rng::from_test_seed(8), [0; 32]);
+    rng.fill(&mut key);
+    for (count, length) in [(0, 20), (1, 16), (37, 20), (48, 16)] {
+        let mut inputs = vec![[0; 20]; count];
+        inputs.iter_mut().for_each(|input| rng.fill(&mut input[..length]));
+        let hash = |input: &[u8; 20]| {
+            blake3::keyed_hash(&key, &input[..length]).as_bytes().as_chunks().0[0]
+        };
+        for kernel in Kernel::available() {
+            let expected: Vec<[u8; 16]> = inputs.iter().map(hash).collect();
+            assert_eq!(kernel.keyed_hashes(&key, length, &inputs), expected, "{kernel:?}");
+        }
+    }
+}
+
+/// `npm run bench:neon` counts the instructions of this, with `SCANS` at 1 and at 2.
+#[test]
+#[ignore = "a benchmark"]
+fn scans_to_count() {
+    let number = |name, usual| std::env::var(name).map_or(usual, |it| it.parse().unwrap());
+    let (height, kernel, bits) = (2048, Kernel::fastest(), number("BITS", 24) as u32);
+    let vector = kernel.scan_vector(&vec![3; height], bits);
+    let (matrix, queries) = (vec![1; height * 64], vec![&vector; number("QUERIES", 1)]);
+    for _ in 0..number("SCANS", 1) {
+        assert_eq!(kernel.scan(&matrix, height, &queries, 0)[0][0], 3 * height as u32);
     }
 }
 

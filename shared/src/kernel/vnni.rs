@@ -6,7 +6,9 @@ use bytemuck::cast;
 
 #[cfg(feature = "bfv")]
 pub(super) use super::avx512::weighted_sum;
-pub(super) use super::avx512::{dot, forward_ntt, inverse_ntt, mul_add_scalar, vectorised};
+pub(super) use super::avx512::{
+    column_products, dot, forward_ntt, inverse_ntt, mul_add_scalar, vectorised,
+};
 use super::sweep::{PANEL_STRIPS, Panel, Sums, TileFactors, prefetch};
 
 pub(super) fn is_available() -> bool {
@@ -21,7 +23,7 @@ pub(super) fn is_available() -> bool {
 /// | a0 b0 c0 d0 | a1 b1 c1 d1 | a2 b2 c2 d2 | a3 b3 c3 d3 |
 /// ```
 #[target_feature(enable = "ssse3")]
-pub(super) fn split_factors(tiles: &mut [TileFactors]) {
+pub(super) fn split_factors(tiles: &mut [TileFactors], _bits: u32) {
     let transpose = _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
     for tile in tiles {
         *tile = cast(_mm_shuffle_epi8(cast(*tile), transpose));

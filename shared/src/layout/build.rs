@@ -1,5 +1,6 @@
 //! From records to a table, in whichever layout.
 
+use super::buckets::fingerprints::Fingerprints;
 use super::buckets::{fingerprint_build, value_build};
 use super::census::{Census, Form};
 use super::records::{InOrder, Records};
@@ -40,6 +41,20 @@ pub fn candidates(census: &Census) -> Vec<LayoutSpec> {
 /// An error of kind `InvalidInput` means that this layout cannot hold them, though another may.
 pub fn fit(candidate: &LayoutSpec, records: &dyn Records) -> Result<LayoutSpec> {
     parse(candidate)?.fit(&InOrder(records))
+}
+
+/// Whether a layout keeps only fingerprints of its keys.
+pub fn holds_fingerprints(spec: &LayoutSpec) -> bool {
+    Fingerprints::of(spec).is_some()
+}
+
+/// [`fit`] for such a layout, within the census's rate of false positives.
+pub fn fit_fingerprints(
+    candidate: &LayoutSpec,
+    census: &Census,
+    records: &dyn Records,
+) -> Result<LayoutSpec> {
+    Fingerprints::parse(&candidate.params)?.fit_within(census.false_positives, &InOrder(records))
 }
 
 /// [`fit`], for a table whose rows will be signed without an expiry.

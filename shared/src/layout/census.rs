@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::bits::MAX_WIDTH;
 use super::spec::{BUCKETS, MAX_NUMBER};
 
 /// The number of records, and how large their values are.
@@ -10,6 +11,38 @@ pub struct Census {
     pub(super) form: Form,
     /// Records by the length of their value, or by the base-2 logarithm of their number.
     sizes: BTreeMap<u32, u64>,
+    pub(super) false_positives: FalsePositives,
+}
+
+/// How often a table of fingerprints may find an absent key, averaged over its rows. It is in
+/// units of 2^-56, so that sums of it are exact.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FalsePositives(pub(super) u64);
+
+impl FalsePositives {
+    const UNITS: f64 = (1u64 << MAX_WIDTH) as f64;
+
+    /// The rate is above 0 and below 1.
+    pub fn new(rate: f64) -> Self {
+        Self((rate * Self::UNITS) as u64)
+    }
+
+    /// As a probability.
+    pub fn rate(self) -> f64 {
+        self.0 as f64 / Self::UNITS
+    }
+
+    /// Above the default limit the units grow with it, so that a table's sum still fits 64 bits.
+    pub(super) fn in_own_units(self, rate: u64) -> u64 {
+        rate >> (self.0 / Self::default().0).max(1).ilog2()
+    }
+}
+
+/// Once in 2^32.
+impl Default for FalsePositives {
+    fn default() -> Self {
+        Self(1 << (MAX_WIDTH - 32))
+    }
 }
 
 /// What the records are, which decides the layouts that can hold them.
@@ -48,7 +81,15 @@ impl Default for Demand {
 
 impl Census {
     fn of(form: Form, size: u32, records: u64) -> Self {
-        Self { form, sizes: (records > 0).then_some((size, records)).into_iter().collect() }
+        let sizes = (records > 0).then_some((size, records)).into_iter().collect();
+        Self { form, sizes, false_positives: FalsePositives::default() }
+    }
+
+    /// The same fingerprints, for a table with another rate of false positives.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn allowing(self, false_positives: FalsePositives) -> Self {
+        Self { false_positives, ..self }
     }
 
     /// Keys whose values all have one length.
@@ -124,7 +165,7 @@ impl Census {
     /// The same, with so many percent more records of each size.
     pub fn grown(&self, percent: u64) -> Self {
         let grow = |(&size, &records): (&u32, &u64)| (size, records + records * percent / 100);
-        Self { form: self.form, sizes: self.sizes.iter().map(grow).collect() }
+        Self { sizes: self.sizes.iter().map(grow).collect(), ..*self }
     }
 
     fn add(&mut self, size: u32, records: u64) {

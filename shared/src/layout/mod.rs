@@ -35,10 +35,13 @@ pub(crate) use buckets::fingerprint_edit::Editor;
 #[cfg(feature = "server")]
 pub use build::{build, candidates, fill, fit, fit_for_signing, record_bytes, working_bytes};
 #[cfg(feature = "server")]
+#[doc(hidden)]
+pub use build::{fit_fingerprints, holds_fingerprints};
+#[cfg(feature = "server")]
 pub use census::Census;
 #[cfg(feature = "server")]
 #[doc(hidden)]
-pub use census::Demand;
+pub use census::{Demand, FalsePositives};
 #[cfg(feature = "server")]
 pub use fuse::sizing::fuse_spec;
 pub use key::{KeyHash, index_key};
@@ -51,5 +54,7 @@ pub(crate) use ordered::{Directory, Ordered};
 #[cfg(feature = "server")]
 pub use records::{MemoryRecords, Records, Visit};
 pub use registry::open;
+#[cfg(feature = "kinds")]
+pub(crate) use spec::keeps_hash_order;
 pub use spec::{Layout, LayoutSpec, MAX_NUMBER, MAX_VALUE_BYTES, NAMES};
 pub(crate) use spec::{intact, is_positional};

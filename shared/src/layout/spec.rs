@@ -57,6 +57,12 @@ pub(crate) fn is_positional(spec: &LayoutSpec) -> bool {
     spec.name == ARRAY
 }
 
+/// Whether a layout gives a key one run of rows, and a greater key never an earlier one.
+#[cfg(feature = "kinds")]
+pub(crate) fn keeps_hash_order(spec: &LayoutSpec) -> bool {
+    spec.name == BUCKETS
+}
+
 /// Refuses a manifest's parameters unless a condition on them holds.
 pub(super) fn in_range(holds: bool) -> Result<()> {
     ensure!(holds, InvalidManifest, "the layout's parameters are out of range");

@@ -8,6 +8,8 @@
 mod build;
 mod client;
 mod descriptor;
+#[cfg(feature = "kinds")]
+mod reveal;
 #[cfg(feature = "server")]
 mod service;
 mod signing;
@@ -22,6 +24,8 @@ pub use build::{Amendable, NextVersion, Revise, preprocess};
 pub use build::{Plan, PlanOptions, Published, build, plan};
 pub use client::{Client, ClientOptions, Lookup, STALE_RETRIES};
 pub use descriptor::Descriptor;
+#[cfg(feature = "kinds")]
+pub use reveal::Reveal;
 #[cfg(feature = "server")]
 pub use service::{Admitted, Service};
 #[cfg(feature = "server")]

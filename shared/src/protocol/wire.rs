@@ -4,6 +4,8 @@
 //! to the server:    format | kind | count (u16) | shape id | keys id | payload
 //! from the server:  format | kind | count (u16) | version  | payload | checksum
 //! ```
+//!
+//! A query that reveals bits has a kind of its own, and carries them in place of the keys id.
 
 use crate::Result;
 use crate::codec::Id;
@@ -74,6 +76,8 @@ pub(super) enum Kind {
     Evaluated = 5,
     #[cfg(feature = "server")]
     Part = 6,
+    #[cfg(feature = "kinds")]
+    RevealingQuery = 7,
 }
 
 /// The bodies of a request with so many queries, and of what goes with it. A query of no
@@ -114,6 +118,7 @@ pub(super) fn request(kind: Kind, count: usize, shape: &Id, keys: &Id, payload: 
 pub(super) struct Received<'a> {
     pub count: usize,
     pub keys: Id,
+    pub revealed: Option<super::reveal::Prefix>,
     pub payload: &'a [u8],
 }
 
@@ -134,13 +139,16 @@ pub(super) fn receive<'a>(message: &'a [u8], kind: Kind, shape: &Id) -> Result<R
         InvalidQuery,
         "the message is not in a format that this server reads"
     );
+    let reveals = kind == Kind::Query && sent == Kind::RevealingQuery as u8;
     ensure!(
-        sent == kind as u8,
+        sent == kind as u8 || reveals,
         InvalidQuery,
         "the message is not of the kind that this route takes"
     );
     ensure!(named == shape, StaleShape, "the dataset has changed shape; fetch its manifest again");
-    Ok(Received { count: u16::from_le_bytes([low, high]).into(), keys, payload })
+    let revealed = reveals.then(|| super::reveal::Prefix::from_field(keys)).transpose()?;
+    let keys = if reveals { NO_KEYS } else { keys };
+    Ok(Received { count: u16::from_le_bytes([low, high]).into(), keys, revealed, payload })
 }
 
 /// Frames the reply to a request. Through the request's digest the checksum covers the shape id,

@@ -45,7 +45,12 @@ export class Bench {
     this.controls = panel;
     this.#trace = new Trace(panel);
     this.#result = find(panel, ".result");
-    this.client = createClient({ ...options, url: serverUrl, onLookup: (lookup) => this.#lookups.push(lookup) });
+    this.client = this.makeClient(options);
+  }
+
+  /** A client whose lookups this panel shows. */
+  makeClient(options: Partial<ClientOptions>): Client {
+    return createClient({ ...options, url: serverUrl, onLookup: (lookup) => this.#lookups.push(lookup) });
   }
 
   async run(

@@ -40,9 +40,17 @@ function pinnedKey(text: string | undefined): Uint8Array {
   return fromHex(text);
 }
 
+function revealed({ revealBits = 0, revealOf = "sha1" }: ClientOptions): string | undefined {
+  if (!Number.isInteger(revealBits) || revealBits < 0 || revealBits > 16) {
+    throw new UnaskedError("invalid-input", "revealBits must be a whole number from 0 to 16");
+  }
+  return revealBits > 0 ? `${revealBits} ${revealOf}` : undefined;
+}
+
 class Connection implements Source {
   readonly #options: ClientOptions;
   readonly #publisher: Uint8Array;
+  readonly #reveal?: string;
   readonly #transport: Transport;
   readonly #catalog: Catalog;
   readonly #gate = new Gate();
@@ -54,6 +62,7 @@ class Connection implements Source {
   constructor(options: ClientOptions) {
     this.#options = options;
     this.#publisher = pinnedKey(options.publisherKey);
+    this.#reveal = revealed(options);
     this.#transport = new Transport(options);
     this.#catalog = new Catalog(this.#transport);
     this.#machines = new Machines(options);
@@ -65,7 +74,7 @@ class Connection implements Source {
     const many = Math.max(question.keys.length, question.padTo) > 1 || question.sort === "searches";
     return this.#guard(call, async (machines) => {
       const base = machines.get(many, call);
-      const hashing = new Hashing(question, base, call);
+      const hashing = new Hashing(question, this.#reveal, base, call);
       try {
         // Passing keys in takes time for each real one, so a padded call does it before the server hears anything.
         // So does a search, which must send nothing if its words are refused.
@@ -164,11 +173,17 @@ class Connection implements Source {
   }
 }
 
-/** The default module knows only the commonest kinds, and leaves the others to a larger one. */
-async function readNeeds(machine: Machine, offer: Offer, { wasmModule }: ClientOptions, call: Call): Promise<Needs> {
+/** The default module knows only the commonest kinds, and leaves the others and revealed bits to a larger one. */
+async function readNeeds(
+  machine: Machine,
+  offer: Offer,
+  { wasmModule, revealBits }: ClientOptions,
+  call: Call,
+): Promise<Needs> {
   try {
     // In the default one's place, a larger module would read any descriptor and not show that it has key rules.
-    if (!(wasmModule && standsInFor(wasmModule, "kinds"))) return await machine.run(call, "needs", "packed", offer);
+    const isLarger = wasmModule && standsInFor(wasmModule, "kinds");
+    if (!isLarger && !revealBits) return await machine.run(call, "needs", "packed", offer);
   } catch (error) {
     if (!(error instanceof UnaskedError && error.code === "unsupported")) throw error;
   }

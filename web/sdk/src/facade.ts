@@ -49,11 +49,22 @@ function parseRecord<T>(json: string): T {
   throw new UnaskedError("invalid-answer", "a record is not the JSON it should be", { safeToRetry: false });
 }
 
-/** Applies a caller's threshold. A banned password, and a hit with no count, is breached at any threshold. */
+/** To 1, 2, 3 or 5 times a power of ten, as a dataset rounds its counts. */
+function roundDown(count: number): number {
+  const digits = String(count);
+  return Number("0123355555"[Number(digits[0])]) * 10 ** (digits.length - 1);
+}
+
+/**
+ * Applies a caller's threshold. A banned password, and a hit with no count, is breached at any threshold. So is a
+ * rounded count that may have reached it.
+ */
 function threshold({ minCount = 1 }: { minCount?: number } = {}): (result: PasswordResult) => PasswordResult {
   whole(minCount, 0, "minCount");
-  return (result) =>
-    result.banned ? result : { ...result, breached: result.breached && (result.count ?? minCount) >= minCount };
+  return (result) => {
+    const least = result.rounded ? roundDown(minCount) : minCount;
+    return result.banned ? result : { ...result, breached: result.breached && (result.count ?? least) >= least };
+  };
 }
 
 /** For each password, the positions of the others like it. */

@@ -7,6 +7,7 @@ import type { Question, Sort } from "./questions.js";
 export interface Hashed {
   /** Its name in the bindings. */
   sort: string;
+  reveals: boolean;
   bytes: Uint8Array;
   /** How many keys the caller gave, and how many the server sees. */
   keys: number;
@@ -15,28 +16,34 @@ export interface Hashed {
   ms: number;
 }
 
+/** The bindings' sorts that need the key rules. They take a region before their keys. */
+const RULED_SORTS = ["values", "members", "searches"];
+
 export class Hashing {
   readonly #question: Question<Sort>;
   readonly #machine: Promise<Machine>;
   readonly #call: Call;
+  readonly #reveal?: string;
   /** It starts at once, while the manifest is on its way. */
   readonly first: Promise<Hashed>;
   #ruled?: Promise<Hashed>;
 
-  constructor(question: Question<Sort>, machine: Promise<Machine>, call: Call) {
+  /** `reveal` is a number of bits and what they are of, as the bindings take them. */
+  constructor(question: Question<Sort>, reveal: string | undefined, machine: Promise<Machine>, call: Call) {
+    this.#reveal = reveal;
     this.#question = question;
     this.#machine = machine;
     this.#call = call;
     const { sort, keys } = question;
-    const hasRules = sort === "members" || sort === "searches";
-    this.first = this.#hash(hasRules ? "kinds" : "packed", sort, keys.flat().map(String));
+    const module = reveal || RULED_SORTS.includes(sort) ? "kinds" : "packed";
+    this.first = this.#hash(module, reveal && sort === "keys" ? "values" : sort, keys.flat().map(String));
     // A failure shows where the hashes are awaited. Until then it must not count as unhandled.
     this.first.catch(() => {});
   }
 
   /** The question for a dataset. If the default module cannot read that, a key needs the rules that it lacks too. */
   for(needsKinds: boolean): Promise<Hashed> {
-    if (!needsKinds || this.#question.sort !== "keys") return this.first;
+    if (!needsKinds || this.#reveal || this.#question.sort !== "keys") return this.first;
     // The server may be timing this. So the keys are padded here, and the time shows only the padded number.
     const { keys } = this.#question;
     const texts = () => Array.from({ length: this.#padded }, (_, at) => String(keys[at % keys.length] ?? ""));
@@ -55,7 +62,14 @@ export class Hashing {
 
   async #hash(module: "packed" | "kinds", sort: string, texts: string[]): Promise<Hashed> {
     const { keys, padTo, region = "" } = this.#question;
-    const hashed: Hashed = { sort, bytes: new Uint8Array(), keys: keys.length, padded: this.#padded, ms: 0 };
+    const hashed: Hashed = {
+      sort: this.#reveal ? `${sort} ${this.#reveal}` : sort,
+      reveals: Boolean(this.#reveal),
+      bytes: new Uint8Array(),
+      keys: keys.length,
+      padded: this.#padded,
+      ms: 0,
+    };
     const work = { ...this.#call, spent: (ms: number) => (hashed.ms = ms) };
     const machine = await this.#machine;
     await machine.load(module, this.#call);
@@ -63,8 +77,8 @@ export class Hashing {
       work,
       "hash",
       module,
-      sort,
-      module === "kinds" ? [region, ...texts] : texts,
+      hashed.sort,
+      RULED_SORTS.includes(sort) ? [region, ...texts] : texts,
       padTo,
     );
     return hashed;

@@ -87,7 +87,8 @@ export class Session {
 
   /** A result or an error for each key. */
   async ask(question: Hashed, call: Call, onLookup?: (report: Report) => void): Promise<unknown[]> {
-    await this.#setUp.get(call);
+    // A dataset that takes revealed bits has no hint or keys, and any other is refused before it gets a request.
+    if (!question.reveals) await this.#setUp.get(call);
     const tally = this.#unreported.take();
     tally.computeMs += question.ms;
     question.ms = 0;

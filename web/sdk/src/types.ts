@@ -41,6 +41,13 @@ export interface ClientOptions {
   allowEngines?: readonly EngineName[];
   /** The key that `unasked build --sign-key` printed. Answers that it has not signed are then errors, as are expired ones. */
   publisherKey?: string;
+  /**
+   * Shows the server this many bits of each key's hash, up to 16, so that it scans only that share of its table. The
+   * default is 0. A dataset that cannot take them is an error.
+   */
+  revealBits?: number;
+  /** The hash that those bits are of. The default is `sha1`. For a table or a set, name its key rule. */
+  revealOf?: "sha1" | "ntlm" | "text" | "fold-case" | "fold-accents" | "fold-both" | "email" | "phone" | "host";
   /** Called after each answered query, with its bytes and times. */
   onLookup?: (lookup: Lookup) => void;
 }
@@ -92,6 +99,8 @@ export interface PasswordResult {
   rank: number | null;
   /** Present only if the dataset's operator has banned it. It is then breached at any `minCount`. */
   banned?: true;
+  /** Present only if `count` is rounded down, to 1, 2, 3 or 5 times a power of ten. */
+  rounded?: true;
 }
 
 export interface CredentialResult {
@@ -129,6 +138,10 @@ export interface DatasetInfo {
   kind: "passwords" | "table" | "files" | "array" | "credentials" | "set" | "ranges" | "search" | (string & {});
   /** What a lookup asks with, on a set, on ranges, and on a table that has a key rule. */
   keys?: "text" | "host" | "url" | "email" | "phone" | "address" | "integer" | (string & {});
+  /** On passwords, what it keeps of their counts. */
+  counts?: "exact" | "rounded" | "none" | (string & {});
+  /** On passwords that are kept as fingerprints, how often a safe one may read as breached. */
+  falsePositives?: number;
   engine: EngineName;
   layout: string;
   records: number;
@@ -149,6 +162,8 @@ export interface Lookup {
   answer: Uint8Array;
   /** The blinded exchange that comes first on credentials and protected tables. */
   oprf?: { request: Uint8Array; answer: Uint8Array };
+  /** Present only under `revealBits`: the start of the key's hash that the server saw, as a text of 0s and 1s. */
+  revealed?: string;
   /** The sizes of the bodies above. */
   uploadBytes: number;
   downloadBytes: number;

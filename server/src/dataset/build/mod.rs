@@ -4,6 +4,7 @@
 //! in bounded memory. [`write_version`] then plans the dataset, lays out its table, has the engine
 //! preprocess that into segments, and puts the version in service.
 
+mod feeder;
 mod keyed;
 mod needs;
 mod ordered;

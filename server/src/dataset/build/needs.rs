@@ -10,7 +10,7 @@ use unasked_core::protocol::{Plan, PlanOptions};
 
 use super::planning::{choose_layout, with_headroom};
 use super::scratch::TABLE_IN_MEMORY;
-use super::sorter::{HELD_BYTES, PARTS};
+use super::sorter::{HELD_BYTES, PARTS, SORTING_BYTES};
 use super::table::served_bytes;
 
 /// An engine's working memory, for each thread.
@@ -50,7 +50,9 @@ impl Needs {
         let ledger_bytes = if ledger { census.bytes() + 36 * records } else { 0 };
         let dataset_bytes = plan.cost.held_bytes();
         // Growing vectors hold up to twice what is in them.
-        let sorting = (2 * HELD_BYTES as u64).max(staged_bytes / PARTS as u64);
+        let sorting = (2 * HELD_BYTES as u64)
+            .max(2 * staged_bytes / PARTS as u64)
+            .max(SORTING_BYTES.min(staged_bytes / 64));
         let filling = sorting.min(96 * records) + layout::working_bytes(candidate, records)?;
         let threads = rayon::current_num_threads() as u64;
         let preprocessing = (threads * ENGINE_BYTES).min(4 * dataset_bytes) + plan.cost.sizes.hint;

@@ -8,13 +8,14 @@ use unasked_core::ErrorKind;
 use unasked_core::layout::{Census, KeyHash, MAX_NUMBER, MAX_VALUE_BYTES, Records, Visit};
 use unasked_core::password::{Digest, HashKind, Measure, Scheme};
 
+use super::feeder::Feeder;
 use super::progress::Progress;
 use super::sorter::{HELD_BYTES, Sorter, to_bytes, to_words};
 use super::staged::Staged;
 
 /// Password hashes of one kind, in any order and with repeats.
 pub struct Passwords {
-    entries: Entries,
+    entries: Feeder<(Digest, u64), Entries>,
     hash: Option<HashKind>,
 }
 
@@ -24,6 +25,25 @@ enum Entries {
     Fingerprints(Sorter<3>),
     /// Each starts with the first word of the key of the hash's range, and then has the digest.
     Full(Sorter<5>),
+}
+
+impl Entries {
+    fn add(&mut self, hashes: &[(Digest, u64)]) -> Result<()> {
+        match self {
+            Self::Fingerprints(sorter) => {
+                let digests: Vec<_> = hashes.iter().map(|hash| hash.0).collect();
+                Digest::fingerprint_keys(&digests).iter().zip(hashes).try_for_each(|(key, hash)| {
+                    let [lead, tag] = to_words(key);
+                    sorter.push([lead, tag, hash.1])
+                })
+            }
+            Self::Full(sorter) => hashes.iter().try_for_each(|(digest, number)| {
+                let [lead] = to_words(&digest.key(true).0[..8]);
+                let [a, b, c] = to_words(digest.as_bytes());
+                sorter.push([lead, a, b, c, *number])
+            }),
+        }
+    }
 }
 
 impl Passwords {
@@ -37,41 +57,35 @@ impl Passwords {
             false => Entries::Fingerprints(Sorter::new(scratch, held_bytes)),
             true => Entries::Full(Sorter::new(scratch, held_bytes)),
         };
-        Self { entries, hash: None }
+        Self { entries: Feeder::start(entries, Entries::add), hash: None }
     }
 
     /// Adds a hash with its count or rank, or with 1 if it has neither.
+    #[inline]
     pub fn add(&mut self, digest: &Digest, number: u64) -> Result<()> {
         ensure!((1..=MAX_NUMBER).contains(&number), "a count must be from 1 to {MAX_NUMBER}");
         let hash = *self.hash.get_or_insert(digest.kind());
         ensure!(hash == digest.kind(), "one dataset cannot hold both SHA-1 and NTLM hashes");
-        match &mut self.entries {
-            Entries::Fingerprints(sorter) => {
-                let [lead, tag] = to_words(&digest.key(false).0[..16]);
-                sorter.push([lead, tag, number])
-            }
-            Entries::Full(sorter) => {
-                let [lead] = to_words(&digest.key(true).0[..8]);
-                let [a, b, c] = to_words(digest.as_bytes());
-                sorter.push([lead, a, b, c, number])
-            }
-        }
+        self.entries.push((*digest, number))
     }
 
     /// Sorts the hashes. A repeat keeps its first rank or its largest count, and `top` keeps only
     /// that many of the commonest. A banned hash stays banned, and is kept beside those.
+    ///
+    /// All that goes by the `listed` measure, and the table then has the `stored` one.
     pub fn finish(
         self,
-        measure: Measure,
+        [listed, stored]: [Measure; 2],
         top: Option<u64>,
         progress: Progress,
     ) -> Result<(Staged, Scheme)> {
         let hash = self.hash.context("there are no passwords to build from")?;
-        let full_hashes = matches!(self.entries, Entries::Full(_));
-        let scheme = Scheme { hash, measure, full_hashes };
-        let staged = match self.entries {
-            Entries::Fingerprints(sorter) => stage(sorter, scheme, top, progress)?,
-            Entries::Full(sorter) => stage(sorter, scheme, top, progress)?,
+        let entries = self.entries.finish()?;
+        let scheme =
+            Scheme { hash, measure: stored, full_hashes: matches!(entries, Entries::Full(_)) };
+        let staged = match entries {
+            Entries::Fingerprints(sorter) => stage(sorter, listed, scheme, top, progress)?,
+            Entries::Full(sorter) => stage(sorter, listed, scheme, top, progress)?,
         };
         Ok((staged, scheme))
     }
@@ -84,6 +98,7 @@ struct Sorted<const N: usize> {
 
 fn stage<const N: usize>(
     mut sorter: Sorter<N>,
+    listed: Measure,
     scheme: Scheme,
     top: Option<u64>,
     progress: Progress,
@@ -91,27 +106,40 @@ fn stage<const N: usize>(
 where
     Sorted<N>: Records,
 {
-    let mut merged = 0;
+    let (mut merged, mut by_log) = (0, [0; u64::BITS as usize]);
+    let mut store = |entries: &mut [[u64; N]]| {
+        for entry in entries {
+            entry[N - 1] = scheme.measure.stored(entry[N - 1]);
+            by_log[entry[N - 1].ilog2() as usize] += 1;
+        }
+    };
+    let top = top.filter(|&top| top < sorter.len());
     sorter.sort(progress, |entries| {
         // Repeats are in rising order of their numbers, so a ban comes last.
         entries.dedup_by(|later, kept| {
             let repeats = later[..N - 1] == kept[..N - 1];
             let is_ban = later[N - 1] == Scheme::BANNED;
             merged += u64::from(repeats && !is_ban);
-            if repeats && (is_ban || scheme.measure == Measure::Count) {
+            if repeats && (is_ban || listed == Measure::Count) {
                 *kept = *later;
             }
             repeats
         });
+        if top.is_none() {
+            store(entries);
+        }
         Ok(())
     })?;
-    if let Some(top) = top.filter(|&top| top < sorter.len()) {
-        keep_commonest(&mut sorter, scheme.measure, top, progress)?;
+    if let Some(top) = top {
+        keep_commonest(&mut sorter, listed, top, progress, store)?;
     }
     let (records, disk_bytes) = (sorter.len(), sorter.disk_bytes());
     let sorted = Sorted { sorter, scheme };
     Ok(Staged {
-        census: sorted.census()?,
+        census: match scheme.full_hashes {
+            true => census_of_ranges(&sorted)?,
+            false => scheme.census_of((0..u64::BITS).map(|log| 1 << log).zip(by_log)),
+        },
         source: Box::new(sorted),
         records,
         merged,
@@ -121,12 +149,13 @@ where
 }
 
 /// Keeps the `top` commonest hashes, and the banned ones. Ties go to the smaller key, so that the
-/// order of the input does not matter.
+/// order of the input does not matter. `store` is given those that are kept.
 fn keep_commonest<const N: usize>(
     sorter: &mut Sorter<N>,
     measure: Measure,
     top: u64,
     progress: Progress,
+    mut store: impl FnMut(&mut [[u64; N]]),
 ) -> Result<()> {
     let rarity = |entry: &[u64; N]| match measure {
         Measure::Count => !entry[N - 1],
@@ -149,32 +178,20 @@ fn keep_commonest<const N: usize>(
             let places = places.get_mut(&rarity(entry)).filter(|places| **places > 0);
             is_banned(entry) || places.map(|places| *places -= 1).is_some()
         });
+        store(entries);
         Ok(())
     })
 }
 
-impl<const N: usize> Sorted<N>
-where
-    Self: Records,
-{
-    fn census(&self) -> Result<Census> {
-        if self.scheme.full_hashes {
-            let mut census = Census::values();
-            self.scan(&mut |_, range| {
-                census.add_values(range.len(), 1);
-                Ok(())
-            })?;
-            let fits = census.longest() <= MAX_VALUE_BYTES;
-            ensure!(fits, "too many hashes share their first five digits for --full-hashes");
-            return Ok(census);
-        }
-        let mut by_log = [0; u64::BITS as usize];
-        self.sorter.scan(|entries| {
-            entries.iter().for_each(|entry| by_log[entry[N - 1].ilog2() as usize] += 1);
-            Ok(())
-        })?;
-        Ok(self.scheme.census_of((0..u64::BITS).map(|log| 1 << log).zip(by_log)))
-    }
+fn census_of_ranges(ranges: &dyn Records) -> Result<Census> {
+    let mut census = Census::values();
+    ranges.scan(&mut |_, range| {
+        census.add_values(range.len(), 1);
+        Ok(())
+    })?;
+    let fits = census.longest() <= MAX_VALUE_BYTES;
+    ensure!(fits, "too many hashes share their first five digits for --full-hashes");
+    Ok(census)
 }
 
 impl Records for Sorted<3> {

@@ -1,6 +1,6 @@
 //! What every collector produces.
 
-use unasked_core::layout::{Blocks, Census, Records};
+use unasked_core::layout::{Blocks, Census, FalsePositives, Records};
 
 /// Sorted, distinct records. Dropping them removes their temporary files.
 pub struct Staged {
@@ -19,6 +19,11 @@ impl Staged {
         let Self { records, merged, disk_bytes, .. } = self;
         let (census, originals) = (blocks.census(), Some(Box::new(self)));
         Self { source: Box::new(blocks), census, records, merged, disk_bytes, originals }
+    }
+
+    /// The same fingerprints, for a table with this rate of false positives.
+    pub fn allowing(self, limit: FalsePositives) -> Self {
+        Self { census: self.census.allowing(limit), ..self }
     }
 
     /// The records, in the order of their keys.

@@ -37,7 +37,11 @@ impl TableWriter<'_> {
         let census = with_headroom(&self.staged.census, self.ledger);
         choose_fitted_layout(&census, self.options, earlier, |plan, candidate| {
             check(plan, candidate)?;
-            Ok(fit(candidate, &self.records(Stage::Fitting))?)
+            let records = &self.records(Stage::Fitting);
+            Ok(match layout::holds_fingerprints(candidate) {
+                true => layout::fit_fingerprints(candidate, &census, records),
+                false => fit(candidate, records),
+            }?)
         })
     }
 

@@ -61,7 +61,7 @@ fn repeats_keep_their_first_rank_or_largest_count_in_memory_and_on_disk() {
         for extra in [5000, 0] {
             (1..).zip(&digests).for_each(|(n, digest)| passwords.add(digest, n + extra).unwrap());
         }
-        let (staged, scheme) = passwords.finish(measure, None, QUIET).unwrap();
+        let (staged, scheme) = passwords.finish([measure; 2], None, QUIET).unwrap();
         assert_eq!((staged.records(), staged.merged()), (2000, 2000));
         assert_eq!(staged.disk_bytes > 0, held_bytes == LITTLE);
         let expected: Vec<_> = (1..=2000).map(|n| Some(n + extra)).collect();
@@ -76,7 +76,7 @@ fn top_keeps_the_commonest() {
     let kept = |measure| {
         let mut passwords = Passwords::new(Path::new("unused"), false);
         digests.iter().zip([7, 1, 9, 3, 3, 2]).for_each(|(d, n)| passwords.add(d, n).unwrap());
-        let (staged, scheme) = passwords.finish(measure, Some(3), QUIET).unwrap();
+        let (staged, scheme) = passwords.finish([measure; 2], Some(3), QUIET).unwrap();
         assert_eq!((staged.records(), staged.merged()), (3, 0));
         numbers(&staged, scheme, &digests).into_iter().flatten().collect::<Vec<_>>()
     };
@@ -166,7 +166,7 @@ fn build(
     let writer = Writer::begin(folder)?;
     let mut passwords = Passwords::new(&writer.scratch(), false);
     lines.for_each(|line| passwords.add(&digest(line), line).unwrap());
-    let (staged, scheme) = passwords.finish(Measure::Count, None, progress)?;
+    let (staged, scheme) = passwords.finish([Measure::Count; 2], None, progress)?;
     let choices = Choices { layout: layout.map(Into::into), ..Choices::default() };
     let recipe = Recipe {
         content: Content::Passwords(scheme),

@@ -2,7 +2,8 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value};
-use unasked_core::layout::{Census, LayoutSpec};
+use unasked_core::layout::{self, Census, LayoutSpec};
+use unasked_core::password::Measure;
 use unasked_core::protocol::{
     self, Amendable, Content, Descriptor, Domain, Epochs, NextVersion, Plan, Published,
 };
@@ -91,11 +92,13 @@ pub fn write_version(
     }
     drop(staged);
 
-    let (kind, details) = (content.kind().into(), details(&content, options.batch));
+    let (kind, details) = (content.kind().into(), details(&content, &layout, &notes));
     let sink = CountedSink::new(&writer, plan.cost.memory_bytes, progress);
     let Published { descriptor, hint, plan, .. } =
         protocol::preprocess(plan, content, &layout, &rows, &options, &sink)?;
-    let amendable = in_place.then(|| Amendable::new(descriptor.clone(), &rows)).transpose()?;
+    let limit = notes.passwords.precision.limit();
+    let amendable =
+        in_place.then(|| Amendable::new(descriptor.clone(), &rows, limit)).transpose()?;
     notes.crowding = amendable.map(|table| table.crowding);
     drop(rows);
 
@@ -107,15 +110,31 @@ pub fn write_version(
 }
 
 /// The fields that the served manifest has for some kinds.
-fn details(content: &Content, batch: Option<u32>) -> Map<String, Value> {
+fn details(content: &Content, layout: &LayoutSpec, notes: &Notes) -> Map<String, Value> {
     let keys = match content {
         Content::Set { rule, .. } | Content::RuledTable { rule, .. } => Some(rule.name()),
         Content::Ranges { domain: Domain::Addresses, .. } => Some("address"),
         Content::Ranges { .. } => Some("integer"),
         _ => None,
     };
-    let batch = batch.filter(|_| matches!(content, Content::Set { protected: Some(_), .. }));
-    let fields = [("keys", keys.map(Value::from)), (BATCH, batch.map(Value::from))];
+    let batch =
+        notes.choices.batch.filter(|_| matches!(content, Content::Set { protected: Some(_), .. }));
+    let scheme = if let Content::Passwords(scheme) = content { Some(scheme) } else { None };
+    let counts = scheme.map(|scheme| match scheme.measure {
+        Measure::Count => "exact",
+        Measure::RoundedCount => "rounded",
+        _ => "none",
+    });
+    let precision = notes.passwords.precision;
+    let false_positives = scheme
+        .filter(|_| layout::holds_fingerprints(layout))
+        .map(|_| precision.false_positives.unwrap_or(precision.limit().rate()));
+    let fields = [
+        ("keys", keys.map(Value::from)),
+        (BATCH, batch.map(Value::from)),
+        ("counts", counts.map(Value::from)),
+        ("false_positives", false_positives.map(Value::from)),
+    ];
     fields.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect()
 }
 

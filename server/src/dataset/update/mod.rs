@@ -123,8 +123,11 @@ impl Update {
         ledger.read(self.dataset.folder(), |key, value| merge(Some((key, value))))?;
         merge(None)?;
 
-        let staged =
-            records.finish(&|values| kind.census(values), self.records_after(changes, review)?)?;
+        let limit = self.notes.passwords.precision.limit();
+        let staged = records.finish(
+            &|values| kind.census(values).allowing(limit),
+            self.records_after(changes, review)?,
+        )?;
         let (staged, content) = kind.entries(staged, self.descriptor.content())?;
         let recipe = Recipe {
             content,
@@ -154,14 +157,16 @@ impl Update {
         // Verify first: damage that is copied into a new segment would get a valid hash.
         self.dataset.verify()?;
         let crowding = self.notes.crowding.unwrap_or_default();
-        let table = Amendable { descriptor: self.descriptor.clone(), crowding }.amend(
-            &self.dataset.segments(),
-            &changes.keys,
-            &|at, old| changes.revise(at, old),
-            self.signer.as_ref().map(|signer| &signer.publisher),
-            self.signer.iter().flat_map(|signer| &signer.expiry).map(|it| it.sequence).next(),
-            &self.writer,
-        )?;
+        let false_positives = self.notes.passwords.precision.limit();
+        let table = Amendable { descriptor: self.descriptor.clone(), crowding, false_positives }
+            .amend(
+                &self.dataset.segments(),
+                &changes.keys,
+                &|at, old| changes.revise(at, old),
+                self.signer.as_ref().map(|signer| &signer.publisher),
+                self.signer.iter().flat_map(|signer| &signer.expiry).map(|it| it.sequence).next(),
+                &self.writer,
+            )?;
         let mut contents = Contents {
             records: self.records_after(changes, review)?,
             descriptor: table.descriptor.to_bytes(),

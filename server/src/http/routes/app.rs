@@ -1,5 +1,6 @@
 //! The state that the handlers share.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -39,6 +40,8 @@ pub(crate) struct App {
     pub elements_allowed: Allowances,
     /// Whether the operator has set that limit.
     pub has_own_oprf_limit: bool,
+    /// By the dataset's name.
+    pub min_reveal_bits: HashMap<String, u8>,
     pub metrics: Option<Metrics>,
 }
 
@@ -64,6 +67,7 @@ impl App {
                 access.oprf_rate_limit.unwrap_or(Rate::DEFAULT_FOR_OPRF),
             ),
             has_own_oprf_limit: access.oprf_rate_limit.is_some(),
+            min_reveal_bits: access.min_reveal_bits.iter().cloned().collect(),
             metrics,
         }))
     }

@@ -66,6 +66,10 @@ pub(crate) async fn manifest(target: Target, headers: HeaderMap) -> Reply {
 pub(crate) async fn query(target: Target, body: Body) -> Reply {
     let (version, body) = target.receive(Route::Query, body).await?;
     let admitted = version.service.admit(&body)?;
+    let least = target.app.min_reveal_bits.get(&version.manifest.name).copied().unwrap_or(0);
+    if admitted.revealed_bits < least {
+        return Err(Problem::too_few_bits(admitted.revealed_bits, least));
+    }
     if admitted.keys.is_some_and(|id| target.app.keys.get(&version.keys_name(id)).is_none()) {
         return Err(ErrorKind::UnknownKeys.because("upload the evaluation keys again").into());
     }

@@ -18,8 +18,8 @@ use crate::http::problem::Problem;
 
 /// A request that can be answered together with others.
 pub(crate) trait Task: Send + Sized + 'static {
-    /// How many queries it holds.
-    fn size(&self) -> usize;
+    /// How many queries it holds. One that reads a part of the table counts as that fraction.
+    fn size(&self) -> f64;
 
     /// Whether one pass can answer both.
     fn shares_pass_with(&self, other: &Self) -> bool;
@@ -109,7 +109,9 @@ impl<T: Task> Scheduler<T> {
         let mut size = oldest.0.size();
         let mut pass = vec![oldest];
         for entry in std::mem::take(&mut queue.waiting) {
-            if size + entry.0.size() <= self.pass_size && entry.0.shares_pass_with(&pass[0].0) {
+            if size + entry.0.size() <= self.pass_size as f64
+                && entry.0.shares_pass_with(&pass[0].0)
+            {
                 size += entry.0.size();
                 pass.push(entry);
             } else {
@@ -145,8 +147,8 @@ mod tests {
     }
 
     impl Task for Probe {
-        fn size(&self) -> usize {
-            1
+        fn size(&self) -> f64 {
+            1.0
         }
 
         fn shares_pass_with(&self, other: &Self) -> bool {

@@ -1,4 +1,4 @@
-//! A gateway's side of the shards: it sends every query to all of them.
+//! A gateway's side of the shards: it sends each query to all that hold some of its sheets.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use reqwest::Url;
 use tokio::runtime::Runtime;
 use tokio::time::timeout;
 use unasked_core::engine::Shard;
-use unasked_core::protocol::Service;
+use unasked_core::protocol::{FRAME_BYTES, Service};
 
 use super::shard_client::{ShardClient, Unreachable};
 use crate::dataset::{Manifests, Served};
@@ -124,7 +124,7 @@ impl Shards {
         self.runtime.block_on(try_join_all(calls)).map(drop)
     }
 
-    /// Asks all shards at once for their parts of an answer, and gives the parts in order. The
+    /// Asks the shards at once for their parts of an answer, and gives the parts in order. The
     /// first failure, or the client's leaving, cancels the other requests.
     pub async fn parts(
         &self,
@@ -137,8 +137,12 @@ impl Shards {
             .ok_or_else(|| Problem::overloaded("too many queries are waiting for the shards"))?;
         let version = &hex::encode(manifest.version);
         let calls = self.each().map(|(shard, client)| async move {
+            let part_bytes = service.part_bytes(body, shard)?;
+            if part_bytes == FRAME_BYTES {
+                return Ok(Vec::new());
+            }
             let url = client.url(&[&manifest.name, "part"], Some(version));
-            let part = client.post(url, body.clone(), service.part_bytes(body, shard)?).await;
+            let part = client.post(url, body.clone(), part_bytes).await;
             part.map_err(|error| {
                 tracing::debug!(shard.index, error = format!("{error:#}"), "a shard gave no part");
                 observe::shard_failures(shard.index, 1);

@@ -36,17 +36,15 @@ pub(crate) enum Action {
 }
 
 impl Task for Work {
-    fn size(&self) -> usize {
-        match &self.action {
-            Action::Answer(admitted) => admitted.queries,
-            _ => 1,
-        }
+    fn size(&self) -> f64 {
+        self.queries() as f64 / f64::from(1 << self.revealed_bits())
     }
 
     fn shares_pass_with(&self, other: &Self) -> bool {
         // Keys are parsed one set at a time, to bound the memory that they take.
         !matches!(self.action, Action::KeepKeys(_))
             && discriminant(&self.action) == discriminant(&other.action)
+            && (self.revealed_bits() == 0) == (other.revealed_bits() == 0)
             && Arc::ptr_eq(&self.version, &other.version)
     }
 
@@ -58,7 +56,7 @@ impl Task for Work {
             _ => tasks.par_iter().map(Self::run_alone).collect(),
         };
         if let Action::Answer(_) | Action::Merge(_) = action {
-            let size = tasks.iter().map(Self::size).sum();
+            let size = tasks.iter().map(Self::queries).sum();
             observe::pass(&version.manifest.name, size, start.elapsed());
         }
         results
@@ -66,6 +64,14 @@ impl Task for Work {
 }
 
 impl Work {
+    fn queries(&self) -> usize {
+        if let Action::Answer(admitted) = &self.action { admitted.queries } else { 1 }
+    }
+
+    fn revealed_bits(&self) -> u8 {
+        if let Action::Answer(admitted) = &self.action { admitted.revealed_bits } else { 0 }
+    }
+
     /// Does one task by itself. Only queries to a table get faster when they are done together.
     fn run_alone(&self) -> Result<Vec<u8>, Problem> {
         let Self { version, body, .. } = self;

@@ -47,6 +47,12 @@ impl HashLine {
     #[inline]
     pub fn parse(line: &[u8], prefix: Option<Prefix>) -> Result<Self, ParseError> {
         let line = trim(line);
+        // Nearly every line is in the form that Pwned Passwords has.
+        if let Some((hex, [b':', count @ ..])) = line.split_first_chunk::<40>()
+            && let Some(digest) = decode(hex)
+        {
+            return Ok(Self { digest, count: Some(parse_count(trim(count))?) });
+        }
         let digits = line.iter().take_while(|&&byte| VALUES[usize::from(byte)] != NOT_HEX).count();
         let (hex, rest) = line.split_at(digits);
         let digest = match (digits, prefix) {
@@ -79,13 +85,14 @@ fn trim(mut bytes: &[u8]) -> &[u8] {
     bytes
 }
 
-#[inline]
+#[inline(always)]
 fn decode(hex: &[u8]) -> Option<Digest> {
-    let mut bytes = [0; 20];
+    let (mut bytes, mut all_values) = ([0; 20], 0);
     for (byte, &[high, low]) in bytes.iter_mut().zip(hex.as_chunks().0) {
-        *byte = VALUES[usize::from(high)] << 4 | VALUES[usize::from(low)];
+        let (high, low) = (VALUES[usize::from(high)], VALUES[usize::from(low)]);
+        (*byte, all_values) = (high << 4 | low, all_values | high | low);
     }
-    Digest::from_bytes(&bytes[..hex.len() / 2])
+    Digest::from_bytes(&bytes[..hex.len() / 2]).filter(|_| all_values != NOT_HEX)
 }
 
 /// Reads `1352` or `1,352`. A comma anywhere else could be a decimal point, or a third column.

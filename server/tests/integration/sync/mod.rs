@@ -84,6 +84,31 @@ fn covered(stem: &str, hash: HashKind) -> (String, String) {
 }
 
 #[test]
+fn a_small_table_stays_small_and_changes_only_where_it_shows() {
+    for (counts, report, count) in
+        [("rounded", "1 added, 1 changed", json!(50)), ("none", "1 added", json!(null))]
+    {
+        let site = Site::new(RANGES, 3);
+        let [added, changed, nudged] = [sha1(5, 9), sha1(300, 0), sha1(599, 1)];
+        site.mock.set(&nudged, 1352);
+        site.sync_as(
+            "1,800 records",
+            &["--no-ledger", "--false-positives=1e-6", "--counts", counts],
+        );
+        site.mock.set(&nudged, 1353);
+        site.sync_as("is up to date", &[]);
+        [(&added, 51), (&changed, 80)].iter().for_each(|(it, n)| site.mock.set(it, *n));
+        site.sync_as(report, &[]);
+        assert_eq!(site.check(&[&added], &["--hashes"])[0]["breached"], true);
+        assert_eq!(site.counts(&[&added, &changed]), json!([count, count]));
+        assert_eq!(
+            json!([site.info()["counts"], site.info()["false_positives"]]),
+            json!([counts, 1e-6])
+        );
+    }
+}
+
+#[test]
 fn a_later_run_downloads_only_what_changed_into_every_form_of_dataset() {
     let forms: [(&[&str], &str); 4] = [
         (&[], "1 added, 1 changed, 1 removed"),

@@ -62,6 +62,7 @@ pub struct Digest {
 
 impl Digest {
     /// A SHA-1 digest from 20 bytes, or an NTLM digest from 16.
+    #[inline]
     pub fn from_bytes(digest: &[u8]) -> Option<Self> {
         let kind =
             [HashKind::Sha1, HashKind::Ntlm].into_iter().find(|k| k.bytes() == digest.len())?;

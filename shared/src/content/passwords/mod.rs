@@ -4,6 +4,7 @@ mod digest;
 mod question;
 mod range;
 mod reuse;
+mod rounding;
 mod scheme;
 
 pub use digest::{Digest, HashKind};

@@ -40,7 +40,7 @@ impl Scheme {
     fn order(&self) -> Option<u32> {
         match self.measure {
             Measure::Presence => None,
-            Measure::Count => Some(0),
+            Measure::Count | Measure::RoundedCount => Some(0),
             Measure::Rank => Some(20),
         }
     }
@@ -123,6 +123,7 @@ mod tests {
 
                 let number = Some(209_972_844);
                 let expected = Breach {
+                    rounded: false,
                     count: number.filter(|_| measure == Measure::Count),
                     rank: number.filter(|_| measure == Measure::Rank),
                     banned: false,

@@ -1,6 +1,6 @@
 //! How a password dataset keeps its hashes, and what a lookup says of one.
 
-use super::{Digest, HashKind};
+use super::{Digest, HashKind, rounding};
 use crate::layout::bits::little_endian;
 use crate::layout::{KeyHash, MAX_NUMBER, intact};
 use crate::table::Params;
@@ -16,6 +16,8 @@ pub enum Measure {
     Count,
     /// Its line in a list that starts with the commonest.
     Rank,
+    /// How often it was seen, rounded down to 1, 2, 3 or 5 times a power of ten.
+    RoundedCount,
 }
 
 /// What is known of a breached password.
@@ -29,13 +31,17 @@ pub struct Breach {
     /// Whether the dataset's operator has banned it. If the corpus has counts, its count is then
     /// 2^48 - 1.
     pub banned: bool,
+    /// Whether the count is [rounded down](Measure::RoundedCount).
+    pub rounded: bool,
 }
 
 impl Breach {
     /// Whether it is breached for a caller who lets through what was seen fewer than `min_count`
-    /// times. A banned password, and one with no count, reaches every threshold.
+    /// times. A banned password, and one with no count, reaches every threshold. So does a rounded
+    /// count that may have reached it.
     pub fn reaches(&self, min_count: u64) -> bool {
-        self.banned || self.count.is_none_or(|count| count >= min_count)
+        let scale = |count| if self.rounded { rounding::step_of(count) } else { count };
+        self.banned || self.count.is_none_or(|count| scale(count) >= scale(min_count))
     }
 }
 
@@ -68,12 +74,13 @@ impl Scheme {
 
     /// Reads the form in an untrusted descriptor.
     pub fn from_params(params: &Params) -> Result<Self> {
-        let [hash @ 0..2, measure @ 0..3, full_hashes @ 0..2] = params.exactly()? else {
+        let [hash @ 0..2, measure @ 0..4, full_hashes @ 0..2] = params.exactly()? else {
             return Err(ErrorKind::Unsupported.because("this release cannot read these passwords"));
         };
         Ok(Self {
             hash: [HashKind::Sha1, HashKind::Ntlm][hash as usize],
-            measure: [Measure::Presence, Measure::Count, Measure::Rank][measure as usize],
+            measure: [Measure::Presence, Measure::Count, Measure::Rank, Measure::RoundedCount]
+                [measure as usize],
             full_hashes: full_hashes == 1,
         })
     }
@@ -102,12 +109,20 @@ impl Scheme {
             intact(value.len() == self.number_bytes())?;
             number = Some(little_endian(value));
         }
-        Ok(number.map(|number| Breach {
-            count: (self.measure == Measure::Count).then_some(number),
-            rank: (self.measure == Measure::Rank)
-                .then_some(number)
-                .filter(|rank| ![Self::BANNED, Self::UNRANKED].contains(rank)),
-            banned: number == Self::BANNED,
+        Ok(number.map(|mut number| {
+            let banned = number == Self::BANNED;
+            let rounded = self.measure == Measure::RoundedCount && !banned;
+            if rounded {
+                number = rounding::count_at(number);
+            }
+            Breach {
+                count: matches!(self.measure, Measure::Count | Measure::RoundedCount)
+                    .then_some(number),
+                rank: (self.measure == Measure::Rank && !banned && number != Self::UNRANKED)
+                    .then_some(number),
+                banned,
+                rounded,
+            }
         }))
     }
 
@@ -117,6 +132,8 @@ impl Scheme {
     }
 }
 
+const FINGERPRINT_KEY: &[u8; 32] = b"unasked/1 password fingerprint\0\0";
+
 impl Digest {
     /// Its key in a dataset with or without full hashes. The digest is hashed again so that keys
     /// spread evenly even if the digests do not, as in the first lines of a sorted corpus.
@@ -124,7 +141,7 @@ impl Digest {
         if full_hashes {
             return super::range::key(self.prefix());
         }
-        let hash = blake3::keyed_hash(b"unasked/1 password fingerprint\0\0", self.as_bytes());
+        let hash = blake3::keyed_hash(FINGERPRINT_KEY, self.as_bytes());
         // Both halves are the same, so that a build has only 16 bytes of each key to sort.
         KeyHash(std::array::from_fn(|at| hash.as_bytes()[at % 16]))
     }
@@ -133,17 +150,45 @@ impl Digest {
 #[cfg(feature = "server")]
 mod server {
     use super::*;
+    use crate::kernel::Kernel;
     use crate::layout::Census;
 
+    impl Digest {
+        /// The first half of the fingerprints' [keys](Digest::key), for many digests of one kind.
+        #[doc(hidden)]
+        pub fn fingerprint_keys(digests: &[Self]) -> Vec<[u8; 16]> {
+            let kind = digests.first().map(Self::kind).unwrap_or_default();
+            assert!(digests.iter().all(|digest| digest.kind == kind));
+            let inputs: Vec<_> = digests.iter().map(|digest| digest.bytes).collect();
+            Kernel::active().keyed_hashes(FINGERPRINT_KEY, kind.bytes(), &inputs)
+        }
+    }
+
+    impl Measure {
+        /// The number that a table holds for a count, a rank or a ban.
+        #[doc(hidden)]
+        #[inline]
+        pub fn stored(self, number: u64) -> u64 {
+            let is_rounded = self == Self::RoundedCount && number != Scheme::BANNED;
+            if is_rounded { rounding::step_of(number) } else { number }
+        }
+    }
+
     impl Scheme {
+        /// The value under a fingerprint, for a count, a rank or a ban.
+        #[doc(hidden)]
+        pub fn value(&self, number: u64) -> Vec<u8> {
+            self.measure.stored(number).to_le_bytes()[..self.number_bytes()].to_vec()
+        }
+
         /// The record of a digest and its count or rank. With full hashes it is a range of one:
         /// digests that share a prefix need [`Scheme::write_range`].
         pub fn record(&self, digest: &Digest, number: u64) -> (KeyHash, Vec<u8>) {
             let mut value = Vec::new();
             if self.full_hashes {
-                self.write_range([(*digest, number)], &mut value);
+                self.write_range([(*digest, self.measure.stored(number))], &mut value);
             } else {
-                value.extend(&number.to_le_bytes()[..self.number_bytes()]);
+                value = self.value(number);
             }
             (self.key(digest), value)
         }
@@ -155,7 +200,7 @@ mod server {
                 numbers.iter().for_each(|&n| census.add_values(self.record(&digest, n).1.len(), 1));
                 return census;
             }
-            self.census_of(numbers.iter().map(|&number| (number, 1)))
+            self.census_of(numbers.iter().map(|&number| (self.measure.stored(number), 1)))
         }
 
         /// A guess at the census of a corpus of this size, before it has been read.
@@ -166,11 +211,11 @@ mod server {
             // From one power of two to the next, there are half as many counts and twice as many ranks.
             self.census_of((0..u64::BITS).map(|log| match self.measure {
                 Measure::Rank => (1 << log, records.saturating_sub((1 << log) - 1).min(1 << log)),
-                _ => (1 << log, (records >> log) - (records >> log) / 2),
+                _ => (self.measure.stored(1 << log), (records >> log) - (records >> log) / 2),
             }))
         }
 
-        /// The census of fingerprints, from each number and how many hashes have it.
+        /// The census of fingerprints, from each stored number and how many hashes have it.
         pub fn census_of(&self, numbers: impl IntoIterator<Item = (u64, u64)>) -> Census {
             if self.measure == Measure::Presence {
                 return Census::fingerprints(numbers.into_iter().map(|(_, records)| records).sum());

@@ -46,6 +46,8 @@ impl Client {
         ZeroEncryptions {
             secret,
             bodies,
+            #[cfg(feature = "kinds")]
+            sheets: 0..geometry.sheets,
             decoder: Decoder { geometry, fft, secret: spectrum, lanes },
         }
     }
@@ -62,6 +64,9 @@ pub(super) struct ZeroEncryptions {
     pub secret: Zeroizing<Poly<i8>>,
     /// The parts' bodies, one after another. They are unreduced, and below 2^60 in size.
     pub bodies: Zeroizing<Vec<i64>>,
+    /// The sheets to choose among. The monomial numbers them from the first.
+    #[cfg(feature = "kinds")]
+    sheets: std::ops::Range<usize>,
     decoder: Decoder,
 }
 
@@ -84,6 +89,11 @@ impl ZeroEncryptions {
             self.decoder.lanes.push(lane);
         }
 
+        #[cfg(not(feature = "kinds"))]
+        let padded_sheets = geometry.padded_sheets();
+        #[cfg(feature = "kinds")]
+        let (padded_sheets, wanted_sheet) =
+            (self.sheets.len().next_power_of_two(), wanted_sheet.wrapping_sub(self.sheets.start));
         let bodies = self.bodies.chunks_exact_mut(DEGREE);
         for (part, body) in geometry.query_parts().into_iter().zip(bodies) {
             if let QueryPart::Selection(index) = part {
@@ -91,7 +101,7 @@ impl ZeroEncryptions {
                 body.iter_mut().zip(entries).for_each(|(x, &bit)| *x += i64::from(bit) * DELTA);
             } else {
                 let (message, gadget_bits) =
-                    gadget_message(part, &self.secret, &geometry, wanted_sheet);
+                    gadget_message(part, &self.secret, padded_sheets, wanted_sheet);
                 body.iter_mut()
                     .zip(&*message)
                     .for_each(|(x, &m)| *x += i64::from(m) << gadget_bits);
@@ -101,6 +111,11 @@ impl ZeroEncryptions {
 }
 
 impl Prepared for ZeroEncryptions {
+    #[cfg(feature = "kinds")]
+    fn narrow(&mut self, sheets: std::ops::Range<usize>) {
+        self.sheets = sheets;
+    }
+
     fn bind(mut self: Box<Self>, fetches: &[Fetch], _: &mut Work) -> (Vec<u8>, Box<dyn Pending>) {
         // The modulus switch must come after the messages. Switched values are not exactly
         // uniform, so they would not perfectly hide a message that was added to them.
@@ -121,7 +136,7 @@ impl Prepared for ZeroEncryptions {
 fn gadget_message(
     part: QueryPart,
     s: &Poly<i8>,
-    geometry: &Geometry,
+    padded_sheets: usize,
     sheet: usize,
 ) -> (Zeroizing<Poly<i8>>, u32) {
     let mut message = Zeroizing::new([0; DEGREE]);
@@ -136,8 +151,8 @@ fn gadget_message(
     }
     // Multiplies by `mu`, one bit of the sheet's number at a time. Every shift is computed, and a
     // bit mask decides whether to keep it, so the work is the same for every sheet.
-    for bit in 0..geometry.padded_sheets().ilog2() {
-        let distance = (2 * DEGREE / geometry.padded_sheets()) << bit;
+    for bit in 0..padded_sheets.ilog2() {
+        let distance = (2 * DEGREE / padded_sheets) << bit;
         let keep = secret::equal_mask((sheet >> bit) as u64 & 1, 1) as i8;
         let mut shifted = Zeroizing::new(*message);
         shifted.rotate_right(distance);

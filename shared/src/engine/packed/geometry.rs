@@ -78,7 +78,14 @@ impl Geometry {
         self.height() * self.shape.tables as usize
     }
 
+    /// Rows of the table on a full sheet.
+    #[cfg(feature = "kinds")]
+    pub fn sheet_rows(&self) -> u64 {
+        self.lane_rows * self.lanes as u64
+    }
+
     /// `t`: the number of sheets, rounded up to a power of two. The extra ones count as zeros.
+    #[cfg(any(feature = "server", not(feature = "kinds")))]
     pub fn padded_sheets(&self) -> usize {
         self.sheets.next_power_of_two()
     }

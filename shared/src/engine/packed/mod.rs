@@ -39,4 +39,9 @@ impl Engine for Packed {
     fn querier(&self, setup: &Setup, _: Vec<u8>, _: &mut Work) -> Result<Box<dyn Querier>> {
         Ok(Box::new(Client::new(Geometry::of(setup)?, &setup.seed)))
     }
+
+    #[cfg(feature = "kinds")]
+    fn rows_per_sheet(&self, setup: &Setup) -> Option<u64> {
+        Geometry::of(setup).ok().map(|geometry| geometry.sheet_rows())
+    }
 }

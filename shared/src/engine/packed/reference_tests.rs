@@ -210,7 +210,7 @@ fn by_the_engine(case: &Case) -> Transcript {
         None => packed[place].each_ref().map(|component| signed(component)),
         Some(rgsw_bodies) => {
             let sheets: Vec<_> = blocks[place..].iter().step_by(places).collect();
-            let [mask, body] = selector.select(&sheets, rgsw_bodies);
+            let [mask, body] = selector.select(&sheets, geometry.padded_sheets(), rgsw_bodies);
             [signed(&mask), signed(&body[..width])]
         }
     };

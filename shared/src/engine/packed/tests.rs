@@ -326,6 +326,9 @@ fn shards_give_the_answer_of_the_whole() {
         answerer.answer(&[Job { query: &query, keys: None }]).remove(0).unwrap()
     });
     let parts = parts.each_ref().map(Vec::as_slice);
-    assert!(Packed.merge(&table.setup, &query, &parts) == table.answer(&query));
-    assert!(Packed.merge(&table.setup, &query, &parts[..2]).is_err());
+    assert!(
+        Packed.merge(&table.setup, &query, crate::engine::ALL_SHEETS, &parts)
+            == table.answer(&query)
+    );
+    assert!(Packed.merge(&table.setup, &query, crate::engine::ALL_SHEETS, &parts[..2]).is_err());
 }

@@ -1,18 +1,20 @@
 //! Sizes and writes buckets of fingerprints.
 
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use super::fingerprints::{COUNT_BITS, MAX_ORDER, SALT_BITS, WIDTH_BITS};
 use super::fingerprints::{Fingerprints, VARIANT, fingerprint, high_bits};
 use crate::Result;
 use crate::layout::bits::{MAX_WIDTH, Writer, number_bits};
 use crate::layout::builder::{ATTEMPTS, Builder, does_not_fit, size_steps, spec};
-use crate::layout::census::{Census, Form};
+use crate::layout::census::{Census, FalsePositives, Form};
 use crate::layout::records::Records;
 use crate::layout::rows::{CHECK_BYTES, Dimensions};
 use crate::layout::spec::{BUCKETS, LayoutSpec, MAX_NUMBER};
 
-/// An absent key may be found at most once in 2 to this power, averaged over the rows.
-pub(super) const FALSE_POSITIVE_BITS: u32 = 32;
-const FALSE_POSITIVES: f64 = 1.0 / (1u64 << FALSE_POSITIVE_BITS) as f64;
+/// Rows are encoded on other threads, in batches of about this many entries.
+const BATCH_ENTRIES: usize = 1 << 15;
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -24,7 +26,7 @@ pub(in crate::layout) fn candidates(census: &Census) -> Vec<LayoutSpec> {
     let code = NumberCode::best_for(census);
     let widths = size_steps().skip_while(|&bytes| bytes < 64).take_while(|&bytes| bytes <= 4096);
     let sized = widths.filter_map(|row_bytes| {
-        let load = code.highest_load(row_bytes as usize)?;
+        let load = code.highest_load(row_bytes as usize, census.false_positives)?;
         let rows = (census.records() as f64 / load).ceil() as u64;
         Some(
             Fingerprints {
@@ -80,13 +82,14 @@ impl NumberCode {
     }
 
     /// The most keys to a row, on average, that keep false positives within the bound.
-    fn highest_load(&self, row_bytes: usize) -> Option<f64> {
+    fn highest_load(&self, row_bytes: usize, limit: FalsePositives) -> Option<f64> {
         // Real rows vary about the estimate. With this margin the table nearly never has to grow.
         const MARGIN: f64 = 0.8;
-        let (mut low, mut high) = (0.0, row_bytes as f64 / 4.0);
+        let least_bits = -limit.rate().log2();
+        let (mut low, mut high) = (0.0, 8.0 * row_bytes as f64 / least_bits);
         for _ in 0..16 {
             let load = (low + high) / 2.0;
-            let holds = self.expected_false_positives(row_bytes, load) <= MARGIN * FALSE_POSITIVES;
+            let holds = self.expected_false_positives(row_bytes, load) <= MARGIN * limit.rate();
             *(if holds { &mut low } else { &mut high }) = load;
         }
         (low > 0.0).then_some(low)
@@ -113,6 +116,12 @@ impl NumberCode {
 }
 
 impl Fingerprints {
+    /// The table of fingerprints that a spec describes, if it is one.
+    pub fn of(spec: &LayoutSpec) -> Option<Self> {
+        let holds_fingerprints = spec.name == BUCKETS && spec.params.0.first() == Some(&VARIANT);
+        Self::parse(&spec.params).ok().filter(|_| holds_fingerprints)
+    }
+
     fn spec(&self) -> LayoutSpec {
         let code = self.order.map_or(0, |order| order + 1);
         spec(
@@ -143,16 +152,24 @@ impl Fingerprints {
         if entries.is_empty() { Ok(()) } else { visit(row, &entries, bits) }
     }
 
-    fn encode(&self, entries: &[Entry], width: u32, out: &mut Vec<u8>) -> Result<()> {
-        let mut sorted = Vec::with_capacity(entries.len());
-        // Equal fingerprints would give one key another's number, so they get another salt.
-        let salt = (0..1 << SALT_BITS).find(|&salt| {
-            sorted.clear();
-            sorted.extend(entries.iter().map(|e| (fingerprint(e.tag, salt, width), e.number)));
-            sorted.sort_unstable_by_key(|entry| entry.0);
-            sorted.windows(2).all(|pair| pair[0].0 != pair[1].0 || pair[0].1 == pair[1].1)
-        });
-        self.write(&sorted, width, salt.ok_or_else(does_not_fit)?, out);
+    /// Writes a batch's rows into the part of the table that starts at `first_row`.
+    fn encode_batch(&self, batch: &Batch, first_row: u64, table: &mut [u8]) -> Result<()> {
+        let (mut rest, mut sorter, mut body) =
+            (&batch.entries[..], RowSorter::default(), Vec::new());
+        for &(row, count, number_bits) in &batch.rows {
+            let entries = rest.split_off(..count).expect("a batch holds its rows' entries");
+            let width = width(self.dimensions.row_bytes, count as u64, number_bits);
+            let width = width.ok_or_else(does_not_fit)?;
+            // Equal fingerprints would give one key another's number, so they get another salt.
+            let salt = (0..1 << SALT_BITS).find(|&salt| {
+                let sorted = sorter.sort(entries, salt, width);
+                sorted.windows(2).all(|pair| pair[0].0 != pair[1].0 || pair[0].1 == pair[1].1)
+            });
+            body.clear();
+            self.write(&sorter.sorted, width, salt.ok_or_else(does_not_fit)?, &mut body);
+            let row = self.dimensions.row_mut(table, row - first_row);
+            row[CHECK_BYTES..][..body.len()].copy_from_slice(&body);
+        }
         Ok(())
     }
 
@@ -189,35 +206,111 @@ impl Fingerprints {
     }
 }
 
-impl Builder for Fingerprints {
+/// Some rows that are yet to be encoded.
+#[derive(Default)]
+struct Batch {
+    /// Each row's number, its count of entries, and the bits that their numbers take.
+    rows: Vec<(u64, usize, u64)>,
+    entries: Vec<Entry>,
+}
+
+/// Sorts a row's fingerprints, with their numbers.
+#[derive(Default)]
+struct RowSorter {
+    sorted: Vec<(u64, u64)>,
+    starts: Vec<u32>,
+}
+
+impl RowSorter {
+    /// Fingerprints are uniform, so a counting sort by their high bits leaves few out of place.
+    fn sort(&mut self, entries: &[Entry], salt: u64, width: u32) -> &[(u64, u64)] {
+        let (Self { sorted, starts }, high) = (self, high_bits(entries.len() as u64));
+        let slot = |fingerprint: u64| (fingerprint >> (width - high)) as usize;
+        starts.clear();
+        starts.resize((1 << high) + 1, 0);
+        entries.iter().for_each(|it| starts[slot(fingerprint(it.tag, salt, width)) + 1] += 1);
+        (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
+        sorted.resize(entries.len(), (0, 0));
+        for entry in entries {
+            let fingerprint = fingerprint(entry.tag, salt, width);
+            let start = &mut starts[slot(fingerprint)];
+            sorted[*start as usize] = (fingerprint, entry.number);
+            *start += 1;
+        }
+        for next in 1..sorted.len() {
+            let mut at = next;
+            while at > 0 && sorted[at - 1].0 > sorted[at].0 {
+                sorted.swap(at - 1, at);
+                at -= 1;
+            }
+        }
+        sorted
+    }
+}
+
+impl Fingerprints {
     /// The bound on false positives is checked on the real rows, not assumed from the estimate.
-    fn fit(&self, records: &dyn Records) -> Result<LayoutSpec> {
-        let mut layout = *self;
+    pub fn fit_within(
+        mut self,
+        limit: FalsePositives,
+        records: &dyn Records,
+    ) -> Result<LayoutSpec> {
         for attempt in 1..=ATTEMPTS {
             let (mut sum, mut writable) = (0.0, true);
-            layout.each_row(records, |_, entries, bits| {
-                let rate = false_positives(layout.dimensions.row_bytes, entries.len() as u64, bits);
+            self.each_row(records, |_, entries, bits| {
+                let rate = false_positives(self.dimensions.row_bytes, entries.len() as u64, bits);
                 sum += rate;
                 writable &= rate < 1.0;
                 Ok(())
             })?;
-            if writable && sum <= FALSE_POSITIVES * layout.dimensions.rows as f64 {
-                return Ok(layout.spec());
+            if writable && sum <= limit.rate() * self.dimensions.rows as f64 {
+                return Ok(self.spec());
             }
-            layout.dimensions.rows += (layout.dimensions.rows * attempt).div_ceil(128);
+            self.dimensions.rows += (self.dimensions.rows * attempt).div_ceil(128);
         }
         Err(does_not_fit())
     }
+}
 
+impl Builder for Fingerprints {
+    fn fit(&self, records: &dyn Records) -> Result<LayoutSpec> {
+        self.fit_within(FalsePositives::default(), records)
+    }
+
+    /// This thread reads the records. It encodes a batch itself only when the others are all busy.
     fn fill(&self, records: &dyn Records, table: &mut [u8]) -> Result<()> {
-        let mut body = Vec::new();
-        self.each_row(records, |row, entries, bits| {
-            let width = width(self.dimensions.row_bytes, entries.len() as u64, bits);
-            body.clear();
-            self.encode(entries, width.ok_or_else(does_not_fit)?, &mut body)?;
-            self.dimensions.row_mut(table, row)[CHECK_BYTES..][..body.len()].copy_from_slice(&body);
-            Ok(())
+        let (waiting, failure) = (&AtomicUsize::new(0), &OnceLock::new());
+        rayon::in_place_scope(|scope| {
+            let (mut unwritten, mut first_row) = (&mut *table, 0);
+            let mut hand_over = |batch: Batch| {
+                let end = batch.rows.last().map_or(first_row, |last| last.0 + 1);
+                let bytes = (end - first_row) as usize * self.dimensions.row_bytes;
+                let part = unwritten.split_off_mut(..bytes).expect("the rows come in order");
+                let start = std::mem::replace(&mut first_row, end);
+                let mut encode = move || {
+                    self.encode_batch(&batch, start, part)
+                        .unwrap_or_else(|it| drop(failure.set(it)));
+                    waiting.fetch_sub(1, Ordering::Relaxed);
+                };
+                match waiting.fetch_add(1, Ordering::Relaxed)
+                    < 4 * (rayon::current_num_threads() - 1)
+                {
+                    true => scope.spawn(move |_| encode()),
+                    false => encode(),
+                }
+            };
+            let mut batch = Batch::default();
+            self.each_row(records, |row, entries, bits| {
+                batch.rows.push((row, entries.len(), bits));
+                batch.entries.extend_from_slice(entries);
+                if batch.entries.len() >= BATCH_ENTRIES {
+                    hand_over(std::mem::take(&mut batch));
+                }
+                Ok(())
+            })
+            .map(|()| hand_over(batch))
         })?;
+        failure.get().cloned().map_or(Ok(()), Err)?;
         self.dimensions.seal(table);
         Ok(())
     }

@@ -3,20 +3,20 @@
 //! A fingerprint is the top bits of a hash, so it can be shortened to make room, and never
 //! lengthened again.
 
-use super::fingerprint_build::{FALSE_POSITIVE_BITS, width};
-use super::fingerprints::{Fingerprints, Header, VARIANT, fingerprint, high_bits};
+use super::fingerprint_build::width;
+use super::fingerprints::{Fingerprints, Header, fingerprint, high_bits};
 use crate::layout::bits::{MAX_WIDTH, Reader};
+use crate::layout::census::FalsePositives;
 use crate::layout::key::KeyHash;
 use crate::layout::rows::{CHECK_BYTES, checked, seal_row};
-use crate::layout::spec::{BUCKETS, LayoutSpec};
+use crate::layout::spec::LayoutSpec;
 use crate::{Error, ErrorKind, Result};
 
 pub(crate) struct Editor(Fingerprints);
 
 impl Editor {
     pub fn open(spec: &LayoutSpec) -> Option<Self> {
-        let holds_fingerprints = spec.name == BUCKETS && spec.params.0.first() == Some(&VARIANT);
-        Fingerprints::parse(&spec.params).ok().filter(|_| holds_fingerprints).map(Self)
+        Fingerprints::of(spec).map(Self)
     }
 
     pub fn rows(&self) -> u64 {
@@ -27,15 +27,15 @@ impl Editor {
         self.0.row_of(key)
     }
 
-    /// The chance that an absent key is found in a row, in units of `2^-MAX_WIDTH`.
-    pub fn false_positive_rate(row: &[u8]) -> u64 {
+    /// The chance that an absent key is found in a row, in the units for a table with this limit.
+    pub fn false_positive_rate(row: &[u8], limit: FalsePositives) -> u64 {
         let Header { entries, width, .. } = Header::read(&mut Reader::new(&row[CHECK_BYTES..]));
-        entries << MAX_WIDTH.saturating_sub(width)
+        limit.in_own_units(entries << MAX_WIDTH.saturating_sub(width))
     }
 
     /// The limit on the sum of all rows' false-positive rates, in the same units.
-    pub fn max_sum_of_rates(&self) -> u64 {
-        self.rows() << (MAX_WIDTH - FALSE_POSITIVE_BITS)
+    pub fn max_sum_of_rates(&self, limit: FalsePositives) -> u64 {
+        self.rows() * limit.in_own_units(limit.0)
     }
 
     pub fn full() -> Error {

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::planner::Plan;
 use crate::engine::{Segment, SegmentSink, registry};
 use crate::error::ensure;
-use crate::layout::{Editor, KeyHash, LayoutSpec};
+use crate::layout::{Editor, FalsePositives, KeyHash, LayoutSpec};
 use crate::protocol::descriptor::Checked;
 use crate::protocol::signing::Subject;
 use crate::protocol::{Descriptor, Id, Publisher};
@@ -20,8 +20,10 @@ pub type Revise<'a> = dyn Fn(usize, Option<&[u8]>) -> Result<Option<Vec<u8>>> + 
 pub struct Amendable {
     /// Its descriptor.
     pub descriptor: Descriptor,
-    /// The sum of its rows' false-positive rates, in units of 2^-56.
+    /// The sum of its rows' false-positive rates, in units of 2^-56 at the default limit.
     pub crowding: u64,
+    /// The limit on their mean.
+    pub false_positives: FalsePositives,
 }
 
 impl Amendable {
@@ -32,22 +34,29 @@ impl Amendable {
     }
 
     /// Measures the table that a dataset was built from.
-    pub fn new(descriptor: Descriptor, table: &[u8]) -> Result<Self> {
+    pub fn new(
+        descriptor: Descriptor,
+        table: &[u8],
+        false_positives: FalsePositives,
+    ) -> Result<Self> {
         let editor = Editor::open(&descriptor.layout).ok_or_else(not_amendable)?;
         let rows = table.par_chunks(table.len() / editor.rows() as usize);
-        Ok(Self { crowding: rows.map(Editor::false_positive_rate).sum(), descriptor })
+        let crowding = rows.map(|row| Editor::false_positive_rate(row, false_positives)).sum();
+        Ok(Self { descriptor, crowding, false_positives })
     }
 
     /// How much of the room for false positives is used, from 0 to 1.
     pub fn fullness(&self) -> f64 {
         let editor = Editor::open(&self.descriptor.layout);
-        editor.map_or(1.0, |editor| self.crowding as f64 / editor.max_sum_of_rates() as f64)
+        editor.map_or(1.0, |editor| {
+            self.crowding as f64 / editor.max_sum_of_rates(self.false_positives) as f64
+        })
     }
 
     /// Revises some keys, which are in rising order, and puts the segments that change.
     ///
-    /// Fingerprints get shorter as rows fill. Once absent keys would be found more than once in
-    /// 2^32 it fails, and what it has put must be thrown away. On a dataset that expires, the
+    /// Fingerprints get shorter as rows fill. Once absent keys would be found too often
+    /// it fails, and what it has put must be thrown away. On a dataset that expires, the
     /// sheets that hold the keys get `sequence` as their epoch.
     pub fn amend(
         &self,
@@ -91,9 +100,9 @@ impl Amendable {
             for (at, keys) in runs(keys, |key| editor.row_of(key)) {
                 let place = editor.row_of(&keys[0]);
                 let row = &mut rows[(place % sheet_rows) as usize * width..][..width];
-                growth -= i128::from(Editor::false_positive_rate(row));
+                growth -= i128::from(Editor::false_positive_rate(row, self.false_positives));
                 editor.edit(place, row, keys, |key, value| revise(first + at + key, value))?;
-                growth += i128::from(Editor::false_positive_rate(row));
+                growth += i128::from(Editor::false_positive_rate(row, self.false_positives));
                 if let Some(publisher) = publisher.filter(|_| !has_epochs) {
                     publisher.sign_row(&subject, place, row);
                 }
@@ -115,8 +124,8 @@ impl Amendable {
             }
         }
         match u64::try_from(crowding) {
-            Ok(crowding) if crowding <= editor.max_sum_of_rates() => {
-                Ok(Self { descriptor, crowding })
+            Ok(crowding) if crowding <= editor.max_sum_of_rates(self.false_positives) => {
+                Ok(Self { descriptor, crowding, ..*self })
             }
             _ => Err(Editor::full()),
         }

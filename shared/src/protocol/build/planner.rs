@@ -285,7 +285,10 @@ impl<'a> Planner<'a> {
     fn offers(&self, batching: Batching, shape: &Shape) -> Result<(Batching, Vec<Offer>)> {
         let ask = |batching: Batching| {
             let offers =
-                |backend: &dyn Backend| backend.tuned_offers(shape, &self.options.settings);
+                |backend: &dyn Backend| match (self.options.goal, &self.options.settings[..]) {
+                    (Goal::Load, []) => Ok(backend.offers_under_load(shape)),
+                    (_, settings) => backend.tuned_offers(shape, settings),
+                };
             Ok((batching, batching.with_backend(self.backend, offers)?))
         };
         if batching.buckets == 0 {

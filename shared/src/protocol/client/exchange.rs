@@ -81,6 +81,12 @@ impl Exchange {
         }))
     }
 
+    /// The dataset has passed the check of `reveal`, so all the keys are known already.
+    #[cfg(feature = "kinds")]
+    pub fn reveal(&mut self, reveal: crate::protocol::Reveal) {
+        self.rounds.reveal(reveal, &mut self.rng);
+    }
+
     pub fn request(&mut self) -> Result<Option<&Request>> {
         if self.sent.is_none() {
             self.sent = self.next()?;

@@ -51,6 +51,8 @@ impl<T: 'static> Lookup<T> {
     pub(super) fn new(session: Arc<Session>, question: &Question<T>) -> Result<Self> {
         let rule: Arc<dyn Rule<T>> =
             (question.find_rule)(&session.dataset.descriptor.content)?.into();
+        #[cfg(feature = "kinds")]
+        question.reveal.map_or(Ok(()), |reveal| reveal.check(&session.dataset))?;
         let (items, keys_per_item) = (question.items.clone(), rule.keys_per_item());
         let keys = items.lock().len().saturating_mul(keys_per_item);
         let key_at = {
@@ -59,6 +61,10 @@ impl<T: 'static> Lookup<T> {
         };
         #[cfg_attr(not(feature = "kinds"), expect(unused_mut))]
         let mut exchange = wiping_stack(|| Exchange::new(session, keys, Box::new(key_at)))?;
+        #[cfg(feature = "kinds")]
+        if let Some(reveal) = question.reveal {
+            wiping_stack(|| exchange.reveal(reveal));
+        }
         #[cfg(feature = "kinds")]
         if rule.stages().is_some() {
             let (items, rule) = (items.clone(), rule.clone());

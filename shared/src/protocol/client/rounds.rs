@@ -12,6 +12,8 @@ use crate::codec::Id;
 use crate::content::Value;
 use crate::engine::{Pending, Work, registry};
 use crate::layout::KeyHash;
+#[cfg(feature = "kinds")]
+use crate::protocol::Reveal;
 use crate::protocol::descriptor::Checked;
 use crate::protocol::wire::{self, FRAME_BYTES, Kind, Request, Route};
 use crate::table::Fetches;
@@ -40,6 +42,17 @@ pub(super) struct Rounds {
     /// How many of `decrypted` belong to stages that are over.
     #[cfg(feature = "kinds")]
     staged: usize,
+    #[cfg(feature = "kinds")]
+    revealing: Option<Revealing>,
+}
+
+/// Keys whose bits are revealed go in a random order, so that the server learns neither their
+/// places in a vault nor which of them are padding.
+#[cfg(feature = "kinds")]
+struct Revealing {
+    reveal: Reveal,
+    /// The place that each key was swapped with, in turn.
+    swaps: Zeroizing<Vec<usize>>,
 }
 
 /// The queries for one key, or for one batch.
@@ -64,7 +77,17 @@ impl Rounds {
             decrypted,
             #[cfg(feature = "kinds")]
             staged: 0,
+            #[cfg(feature = "kinds")]
+            revealing: None,
         }
+    }
+
+    #[cfg(feature = "kinds")]
+    pub fn reveal(&mut self, reveal: Reveal, rng: &mut crate::math::Rng) {
+        let swaps: Vec<_> =
+            (1..=self.keys.len() as u64).map(|end| rng.below(end) as usize).collect();
+        swaps.iter().enumerate().for_each(|(at, &other)| self.keys.swap(at, other));
+        self.revealing = Some(Revealing { reveal, swaps: Zeroizing::new(swaps) });
     }
 
     pub fn add_key(&mut self, key: KeyHash) {
@@ -91,9 +114,18 @@ impl Rounds {
         let rounds = (self.keys.len() - self.asked).div_ceil(batching.keys as usize);
         let fitting = MAX_PAYLOAD_BYTES / (per_round * sizes.query as usize).max(1);
         let rounds = rounds.min(descriptor.rounds_per_request as usize).min(fitting.max(1));
+        let frame = (rounds, Kind::Query, &started.keys_id);
+        // A frame has room for the bits of one key.
+        #[cfg(feature = "kinds")]
+        let revealed = self.revealing.as_ref().map(|it| {
+            let prefix = it.reveal.prefix(&self.keys[self.asked]);
+            (prefix.to_field(), prefix.sheets(dataset).expect("the lookup checked its dataset"))
+        });
+        #[cfg(feature = "kinds")]
+        let frame = revealed.as_ref().map_or(frame, |(field, _)| (1, Kind::RevealingQuery, field));
+        let (rounds, kind, keys_id) = frame;
         let count = rounds * per_round;
-        let payload = count * sizes.query as usize;
-        let mut body = wire::request(Kind::Query, count, id, &started.keys_id, payload);
+        let mut body = wire::request(kind, count, id, keys_id, count * sizes.query as usize);
 
         for round in 0..rounds {
             let mut wanted = Fetches(Vec::new());
@@ -107,9 +139,14 @@ impl Rounds {
             for (at, fetches) in fetches.chunks(fetches.len() / per_round).enumerate() {
                 let ahead = session.prepared().pop();
                 let at = 2 * (round * per_round + at);
-                let prepared = step(work, at, 2 * count, |work| {
+                #[cfg_attr(not(feature = "kinds"), expect(unused_mut))]
+                let mut prepared = step(work, at, 2 * count, |work| {
                     ahead.unwrap_or_else(|| started.querier.prepare(work))
                 });
+                #[cfg(feature = "kinds")]
+                if let Some((_, sheets)) = &revealed {
+                    prepared.narrow(sheets.clone());
+                }
                 let bound = step(work, at + 1, 2 * count, |work| prepared.bind(fetches, work));
                 body.extend_from_slice(&bound.0);
                 pending.push(bound.1);
@@ -186,6 +223,10 @@ impl Rounds {
             for first in (0..sources.len()).step_by(per_key) {
                 values.push(read(&self.keys[values.len()], first));
             }
+        }
+        #[cfg(feature = "kinds")]
+        if let Some(Revealing { swaps, .. }) = &self.revealing {
+            swaps.iter().enumerate().rev().for_each(|(at, &other)| values.swap(at, other));
         }
         values
     }

@@ -2,9 +2,14 @@
 
 mod shard;
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
 #[cfg(feature = "oprf")]
 use crate::content::oprf::OprfKey;
-use crate::engine::{Answerer, Job, Keys, Segment, registry};
+use crate::engine::{ALL_SHEETS, Answerer, Job, Keys, Segment, registry};
 use crate::error::ensure;
 use crate::protocol::descriptor::Checked;
 use crate::protocol::wire::{self, Kind, NO_KEYS, Received};
@@ -29,6 +34,8 @@ pub struct Admitted {
     pub queries: usize,
     /// The evaluation keys to answer it with, on an engine that has them.
     pub keys: Option<Id>,
+    /// How many bits of its key's hash it [reveals](crate::protocol::Reveal).
+    pub revealed_bits: u8,
 }
 
 impl Service {
@@ -84,34 +91,52 @@ impl Service {
 
     /// Checks a body for the query route, at no cost.
     pub fn admit(&self, body: &[u8]) -> Result<Admitted> {
-        let Received { count, keys, .. } = self.receive(Route::Query, body)?;
-        Ok(Admitted { queries: count, keys: (self.dataset.sizes.keys > 0).then_some(keys) })
+        let received @ Received { count, keys, revealed, .. } = self.receive(Route::Query, body)?;
+        self.sheets(&received)?;
+        Ok(Admitted {
+            queries: count,
+            keys: (self.dataset.sizes.keys > 0).then_some(keys),
+            revealed_bits: revealed.map_or(0, |prefix| prefix.bits),
+        })
     }
 
-    /// Answers whole request bodies together, on the current rayon pool. A bad one fails alone.
+    /// Answers whole request bodies together, on the current rayon pool. Those that ask for the
+    /// same sheets share a pass over them. A bad one fails alone.
     pub fn answer(&self, requests: &[Job]) -> Vec<Result<Vec<u8>>> {
-        let mut jobs = Vec::new();
-        let mut add = |request| {
-            let &Job { query: body, keys } = request;
-            let Received { count, payload, .. } = self.receive(Route::Query, body)?;
+        let mut passes = BTreeMap::<(usize, usize), Vec<Job>>::new();
+        let add = |&Job { query: body, keys }| {
+            let received @ Received { count, payload, .. } = self.receive(Route::Query, body)?;
             ensure!(
                 keys.is_some() || self.dataset.sizes.keys == 0,
                 UnknownKeys,
                 "the server does not hold these evaluation keys; upload them again"
             );
+            let Range { start, end } = self.sheets(&received)?;
+            let jobs = passes.entry((start, end)).or_default();
             jobs.extend(payload.chunks(payload.len() / count).map(|query| Job { query, keys }));
-            Ok(count)
+            Ok(((start, end), jobs.len() - count..jobs.len()))
         };
-        let counts: Vec<Result<usize>> = requests.iter().map(&mut add).collect();
-        let mut answers =
-            if jobs.is_empty() { Vec::new() } else { self.answerer.answer(&jobs) }.into_iter();
-        let reply = |(count, request): (Result<usize>, &Job)| {
-            // All of a request's answers are taken before any can fail, or the next would get them.
-            let own: Vec<_> = answers.by_ref().take(count?).collect();
-            let payload = own.into_iter().collect::<Result<Vec<_>>>()?.concat();
+        let places: Vec<Result<_>> = requests.iter().map(add).collect();
+        let pass = |(&(start, end), jobs): (_, &Vec<Job>)| match start..end {
+            ALL_SHEETS => ((start, end), self.answerer.answer(jobs)),
+            sheets => ((start, end), self.answerer.answer_within(jobs, sheets)),
+        };
+        let mut answers: BTreeMap<_, _> = passes.par_iter().map(pass).collect();
+        let reply = |(place, request): (Result<(_, Range<usize>)>, &Job)| {
+            let (sheets, own) = place?;
+            let own = answers.entry(sheets).or_default()[own].iter_mut();
+            let own = own.map(|answer| std::mem::replace(answer, Ok(Vec::new())));
+            let payload = own.collect::<Result<Vec<_>>>()?.concat();
             Ok(wire::reply(request.query, self.answer_kind, &self.version, &payload))
         };
-        counts.into_iter().zip(requests).map(reply).collect()
+        places.into_iter().zip(requests).map(reply).collect()
+    }
+
+    /// The sheets that a request's queries choose among.
+    fn sheets(&self, received: &Received) -> Result<Range<usize>> {
+        let sheets =
+            received.revealed.map_or(Ok(ALL_SHEETS), |prefix| prefix.sheets(&self.dataset));
+        sheets.map_err(|error| ErrorKind::InvalidQuery.because(error.to_string()))
     }
 
     /// Parses an upload of evaluation keys. Its id is its digest, so no client can claim another's.

@@ -27,14 +27,17 @@ impl Service {
         Ok(Self::unprotected(divisible(descriptor)?.0, version, Box::new(NoTable), Kind::Answer))
     }
 
-    /// The length of a shard's part of the answer to a request.
+    /// The length of a shard's part of the answer to a request. It is only [`FRAME_BYTES`] if the
+    /// shard holds nothing that the request needs, and the shard then need not be asked.
     pub fn part_bytes(&self, body: &[u8], shard: Shard) -> Result<usize> {
-        let each = blocks(&self.dataset)?.part_bytes(&self.dataset.setup, shard)?;
-        Ok(FRAME_BYTES + self.receive(Route::Query, body)?.count * each as usize)
+        let received = self.receive(Route::Query, body)?;
+        let sheets = self.sheets(&received)?;
+        let each = blocks(&self.dataset)?.part_bytes(&self.dataset.setup, shard, sheets)?;
+        Ok(FRAME_BYTES + received.count * each as usize)
     }
 
     /// The answer to a request, from every shard's part in order. A part that is damaged, or is of
-    /// another request, shard or version, is an error.
+    /// another request, shard or version, is an error. A shard that need not be asked may have an empty one.
     pub fn merge(&self, body: &[u8], parts: &[Vec<u8>]) -> Result<Vec<u8>> {
         let received = self.receive(Route::Query, body)?;
         let mut request = Request { route: Route::Query, body: body.into(), reply_bytes: 0 };
@@ -42,6 +45,10 @@ impl Service {
         for (index, part) in (0..).zip(parts) {
             let shard = Shard { index, count: parts.len() as u32 };
             request.reply_bytes = self.part_bytes(body, shard)?;
+            if part.is_empty() && request.reply_bytes == FRAME_BYTES {
+                payloads.push(&part[..]);
+                continue;
+            }
             let (id, payload) = wire::verify(&request, Kind::Part, part)?;
             let due = id == part_id(&self.version, shard);
             ensure!(due, InvalidAnswer, "a part is of another shard or version");
@@ -55,7 +62,12 @@ impl Service {
             };
             let parts: Vec<_> = payloads.iter().map(|&all| &all[share(all)]).collect();
             let query = &received.payload[share(received.payload)];
-            answers.extend(blocks.merge(&self.dataset.setup, query, &parts)?);
+            answers.extend(blocks.merge(
+                &self.dataset.setup,
+                query,
+                self.sheets(&received)?,
+                &parts,
+            )?);
         }
         Ok(wire::reply(body, Kind::Answer, &self.version, &answers))
     }

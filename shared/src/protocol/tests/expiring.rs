@@ -172,10 +172,10 @@ fn only_the_sheets_that_change_get_a_new_epoch_and_new_segments() {
     assert_eq!(epochs(&in_four_sheets("renamed", 9, &grown, Some(&first)).0), [9; 4]);
 
     let amend = |sequence, sink: &MemorySink| {
-        let (table, add) =
-            (Amendable { descriptor: first.0.clone(), crowding: 0 }, &|_, _: Option<&_>| {
-                Ok(Some(Vec::new()))
-            });
+        let (table, add) = (
+            Amendable { descriptor: first.0.clone(), crowding: 0, false_positives: default() },
+            &|_, _: Option<&_>| Ok(Some(Vec::new())),
+        );
         table.amend(&first.1, &[added.0], add, Some(&publisher()), Some(sequence), sink)
     };
     assert_eq!(kind(amend(5, &default())), Some(ErrorKind::InvalidInput));

@@ -9,6 +9,7 @@ mod oblivious;
 mod planning;
 mod privacy;
 mod protected;
+mod revealing;
 mod signed;
 mod vectors;
 #[cfg(target_os = "linux")]

@@ -1,9 +1,12 @@
 import type { PasswordResult } from "unasked";
 import { PASSWORDS } from "../../datasets/catalog.mjs";
 import { Bench, type Outcome } from "../bench.js";
+import { find } from "../dom.js";
 import { formatCount, formatNumber } from "../format.js";
 import { onFirstFocus, onSubmit } from "../forms.js";
 import { comparePassword } from "../trace/comparison.js";
+
+const REVEALED_BITS = 4;
 
 function describe({ breached, count, rank, banned }: PasswordResult): Outcome {
   if (!breached) {
@@ -20,10 +23,13 @@ function describe({ breached, count, rank, banned }: PasswordResult): Outcome {
 export function mountPassword(panel: HTMLElement) {
   const bench = new Bench(panel);
   onFirstFocus(bench, () => bench.client.preload({ dataset: PASSWORDS }));
-  onSubmit(bench, (password) =>
-    bench.run("Checking…", async (options) => ({
-      ...describe(await bench.client.checkPassword(password, { ...options, dataset: PASSWORDS })),
-      comparison: await comparePassword(password),
-    })),
-  );
+  const choice = find<HTMLInputElement>(panel, ".trade input");
+  const revealing = bench.makeClient({ revealBits: REVEALED_BITS });
+  onSubmit(bench, (password) => {
+    const [client, bits] = choice.checked ? [revealing, REVEALED_BITS] : [bench.client, 0];
+    return bench.run("Checking…", async (options) => ({
+      ...describe(await client.checkPassword(password, { ...options, dataset: PASSWORDS })),
+      comparison: await comparePassword(password, bits),
+    }));
+  });
 }

@@ -18,8 +18,11 @@ async function describePrefix(text: string): Promise<string> {
   return `${PREFIX_BITS} bits: ${prefix.toString(16).padStart(PREFIX_DIGITS, "0").toUpperCase()}`;
 }
 
-export const comparePassword = async (password: string): Promise<Comparison> => ({
-  hidden: "Every password gives a query of this size, and never the same one twice.",
+export const comparePassword = async (password: string, revealedBits: number): Promise<Comparison> => ({
+  hidden:
+    revealedBits > 0
+      ? `The start of its hash, as you chose. One password in ${2 ** revealedBits} has the same.`
+      : "Every password gives a query of this size, and never the same one twice.",
   revealed: await describePrefix(password),
   consequence: "The start of its hash. That narrows a million common passwords down to about one.",
 });

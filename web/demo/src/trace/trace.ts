@@ -51,7 +51,7 @@ export class Trace {
     this.#root.classList.remove("empty");
     this.#write(".trace-extras", describeExtras(lookups));
     this.#showTimes(lookups);
-    this.#showComparison(comparison);
+    this.#showComparison(comparison, last.revealed);
     const pictures = PICTURES.map(({ selector, body, colour }) => {
       const figure = find(this.#root, selector);
       figure.style.flexGrow = String(last[body].length);
@@ -77,8 +77,9 @@ export class Trace {
     find(this.#root, ".times").replaceChildren(...stages.map((stage) => stage.legend));
   }
 
-  #showComparison(comparison: Comparison | undefined) {
-    this.#write(".ours code", comparison ? "0 bits" : "–");
+  #showComparison(comparison: Comparison | undefined, revealed?: string) {
+    const bits = revealed ? `${revealed.length} bits: ${revealed}` : "0 bits";
+    this.#write(".ours code", comparison ? bits : "–");
     this.#write(".ours p", comparison?.hidden ?? "");
     this.#write(".theirs code", comparison?.revealed ?? "–");
     this.#write(".theirs p", comparison?.consequence ?? "");

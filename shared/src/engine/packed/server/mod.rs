@@ -10,17 +10,26 @@ pub(super) mod scan;
 pub(super) mod select;
 mod sheets;
 
+use std::ops::Range;
+
+use self::offers::Bound;
 use self::scan::Scanner;
 use self::select::Selector;
 use super::Packed;
 use super::geometry::Geometry;
 use crate::Result;
-use crate::engine::{Answerer, Backend, Blocks, Built, Job, Offer, Segment, SegmentSink, Setup};
+use crate::engine::{
+    ALL_SHEETS, Answerer, Backend, Blocks, Built, Job, Offer, Segment, SegmentSink, Setup,
+};
 use crate::table::{Rows, Shape};
 
 impl Backend for Packed {
     fn offers(&self, shape: &Shape) -> Vec<Offer> {
-        offers::for_shape(*shape)
+        offers::for_shape(*shape, Bound::Memory)
+    }
+
+    fn offers_under_load(&self, shape: &Shape) -> Vec<Offer> {
+        offers::for_shape(*shape, Bound::Arithmetic)
     }
 
     fn build(&self, setup: &Setup, rows: &dyn Rows, out: &dyn SegmentSink) -> Result<Built> {
@@ -55,6 +64,10 @@ struct WholeTable {
 
 impl Answerer for WholeTable {
     fn answer(&self, jobs: &[Job]) -> Vec<Result<Vec<u8>>> {
-        self.scanner.answer(jobs, |query, ciphertexts| self.selector.answer(query, ciphertexts))
+        self.answer_within(jobs, ALL_SHEETS)
+    }
+
+    fn answer_within(&self, jobs: &[Job], sheets: Range<usize>) -> Vec<Result<Vec<u8>>> {
+        self.scanner.answer(jobs, sheets, |query, blocks| self.selector.answer(query, blocks))
     }
 }

@@ -12,6 +12,22 @@ const TRANSFORM_MS: f64 = 0.011;
 /// The reference machine's time for one of the client's ring products.
 const PRODUCT_MS: f64 = 0.07;
 
+/// The reference machine's byte products in a millisecond, where queries share a pass.
+const BYTE_PRODUCTS_PER_MS: f64 = 56e6;
+/// The kernels take about as long over a byte of the packing matrix as over so many byte products.
+const PACKING_PRODUCTS: f64 = 3.5;
+/// Queries in a busy server's pass.
+const PASS_QUERIES: f64 = 32.0;
+
+/// What limits a server's speed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Bound {
+    /// A lone query waits for memory.
+    Memory,
+    /// Queries that share a pass wait for arithmetic.
+    Arithmetic,
+}
+
 pub fn params(geometry: &Geometry) -> Params {
     Params(vec![
         geometry.lane_rows,
@@ -22,9 +38,9 @@ pub fn params(geometry: &Geometry) -> Params {
 }
 
 /// The offers that no other offer beats in both bytes and server time.
-pub fn for_shape(shape: Shape) -> Vec<Offer> {
+pub fn for_shape(shape: Shape, bound: Bound) -> Vec<Offer> {
     let mut geometries: Vec<_> =
-        geometries(shape).into_iter().map(|geometry| (cost(&geometry), geometry)).collect();
+        geometries(shape).into_iter().map(|geometry| (cost(&geometry, bound), geometry)).collect();
     let bytes = |cost: &Cost| cost.sizes.query + cost.sizes.answer;
     geometries.sort_by(|(a, _), (b, _)| {
         bytes(a).cmp(&bytes(b)).then(a.server_ms.total_cmp(&b.server_ms))
@@ -73,7 +89,7 @@ fn geometries(shape: Shape) -> Vec<Geometry> {
     geometries
 }
 
-fn cost(geometry: &Geometry) -> Cost {
+fn cost(geometry: &Geometry, bound: Bound) -> Cost {
     let sheet_bytes = |sheet| {
         let (columns, full) = (geometry.columns(sheet), geometry.block_columns());
         let rest = if columns % full == 0 {
@@ -95,10 +111,21 @@ fn cost(geometry: &Geometry) -> Cost {
         ciphertexts * (5 * geometry.padded_sheets() - 4) + 2 * blocks * wide + selection_polys;
     let offline = columns * (geometry.height().div_ceil(DEGREE) + 1)
         + 2 * blocks * geometry.block_columns() * 2;
+    let read_ms = memory_bytes as f64 / Cost::READ_BYTES_PER_MS;
+    let pass_ms = match bound {
+        Bound::Memory => read_ms,
+        Bound::Arithmetic => {
+            // A selection entry is split into byte limbs, so 25 bits cost a third more than 24.
+            let data = (columns * geometry.height()) as f64;
+            let scan = data * f64::from(geometry.selection_bits.div_ceil(8));
+            let packing = (memory_bytes as f64 - data) * PACKING_PRODUCTS;
+            (scan + packing) / BYTE_PRODUCTS_PER_MS + read_ms / PASS_QUERIES
+        }
+    };
     Cost {
         sizes: geometry.sizes(),
         memory_bytes,
-        server_ms: memory_bytes as f64 / Cost::READ_BYTES_PER_MS + online as f64 * TRANSFORM_MS,
+        server_ms: pass_ms + online as f64 * TRANSFORM_MS,
         client_ms: (selection_polys + 3 + ciphertexts) as f64 * PRODUCT_MS,
         build_ms: offline as f64 * TRANSFORM_MS,
     }

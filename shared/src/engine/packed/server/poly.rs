@@ -163,17 +163,20 @@ pub fn bit_reversed(index: usize, count: usize) -> usize {
 /// The recursion goes depth first, which keeps most layers in cache.
 pub fn ring_fft<T: Integer>(polys: &mut [Poly<T>], sign: TwiddleSign) {
     debug_assert!(polys.len().is_power_of_two() && polys.len() <= 2 * DEGREE);
+    ring_fft_with(polys, sign, &mut Aligned([T::default(); DEGREE]).0);
+}
+
+fn ring_fft_with<T: Integer>(polys: &mut [Poly<T>], sign: TwiddleSign, twiddled: &mut Poly<T>) {
     if polys.len() == 1 {
         return;
     }
     let step = 2 * DEGREE / polys.len();
     let (even, odd) = polys.split_at_mut(polys.len() / 2);
-    ring_fft(even, sign);
-    ring_fft(odd, sign);
+    ring_fft_with(even, sign, twiddled);
+    ring_fft_with(odd, sign, twiddled);
     Kernel::active().vectorised(
         #[inline(always)]
         || {
-            let twiddled = &mut Aligned([T::default(); DEGREE]).0;
             for (index, (even, odd)) in even.iter_mut().zip(odd).enumerate() {
                 shift(twiddled, odd, sign.apply(index * step), |_, new| new);
                 for ((even, odd), &twiddled) in even.iter_mut().zip(odd).zip(&*twiddled) {

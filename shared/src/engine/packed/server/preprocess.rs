@@ -4,13 +4,13 @@
 //! mask side of scanning and packing is computed here, once for each block. What is left for a
 //! query is to multiply its packing key by the matrix `H`.
 
-use bytemuck::{cast_mut, cast_slice_mut};
+use bytemuck::cast_slice_mut;
 use rayon::prelude::*;
 
 use super::super::geometry::Geometry;
 use super::super::params::{DEGREE, MASK_GADGET_BITS, Q};
 use super::super::query::QueryPart;
-use super::super::ring::{INVERSE_OF_FIVE, MINUS_ONE, Poly, automorphism, reduce};
+use super::super::ring::{INVERSE_OF_FIVE, Poly, automorphism, reduce};
 use super::block::{Block, SegmentRanges, overlaps};
 use super::poly::{
     self, Aligned, Ntt, Polys, TwiddleSign, bit_reversed, conjugate, gadget_digit, ring_fft, shift,
@@ -18,6 +18,7 @@ use super::poly::{
 use super::{noise, offers};
 use crate::engine::{AlignedBytes, Segment, SegmentSink};
 use crate::error::ensure;
+use crate::kernel::columns::{Multiplier, Piece};
 use crate::kernel::matrix::{self, STRIP_COLUMNS};
 use crate::kernel::{Kernel, pack_word};
 use crate::table::{Params, Rows};
@@ -60,7 +61,7 @@ pub fn write_blocks(
 struct PublicMasks {
     /// `tau_-1(A_u) / n` for each polynomial of the selection vector. Conjugating and scaling these
     /// few polynomials spares doing so for each piece of each column.
-    selection: Vec<Ntt>,
+    selection: Vec<Multiplier>,
     packing_key: Box<Ntt>,
     conjugation_key: Box<Ntt>,
 }
@@ -68,16 +69,14 @@ struct PublicMasks {
 impl PublicMasks {
     fn new(geometry: &Geometry, seed: &[u8; 32]) -> Self {
         let scale = Q.inverse(geometry.block_columns() as u64);
-        let mut selection = vec![Ntt::ZERO; geometry.selection_len().div_ceil(DEGREE)];
-        selection.par_iter_mut().enumerate().for_each(|(index, ntt)| {
+        let multiplier = |index| {
             let mask = QueryPart::Selection(index).mask(seed);
-            let mask = std::array::from_fn(|i| Q.mul(mask[i], scale) as i64);
-            ntt.set(|poly| {
-                poly.iter_mut()
-                    .zip(automorphism(&mask, MINUS_ONE))
-                    .for_each(|(to, x)| *to = Q.lift(x));
-            });
-        });
+            let mut mask = std::array::from_fn(|i| Q.centre(Q.mul(mask[i], scale)));
+            conjugate(&mut mask);
+            Multiplier::new(&mask)
+        };
+        let polys = geometry.selection_len().div_ceil(DEGREE);
+        let selection = (0..polys).into_par_iter().map(multiplier).collect();
         Self {
             selection,
             packing_key: Ntt::boxed(QueryPart::PackingKey.mask(seed)),
@@ -151,58 +150,47 @@ impl<'a> Worker<'a> {
     ///
     /// Each column adds less than 2^48 to the size of one input's coefficients.
     fn load_column_masks(&mut self, block: &Block, ranges: &SegmentRanges) -> u64 {
-        let height = self.geometry.height();
-        let mut column = vec![0; height];
-        // A table's entries may start in the middle of a selection polynomial, hence one more.
-        let mut column_polys = vec![Ntt::ZERO; height.div_ceil(DEGREE) + 1];
-        let (mask, mut largest) = (&mut Aligned([0u64; DEGREE]).0, 0);
-        self.chains.iter_mut().for_each(|chain| chain.terms.as_flattened_mut().fill(0));
+        let (height, mut largest) = (self.geometry.height(), 0);
+        let chains = &mut self.chains;
+        chains.iter_mut().for_each(|chain| chain.terms.as_flattened_mut().fill(0));
         for (table, columns) in block.tables(self.geometry) {
-            // Each selection polynomial that the table uses, with the rows that it covers.
-            let covers: Vec<_> = overlaps(table * height..(table + 1) * height, DEGREE).collect();
-            for index in columns {
-                matrix::read_column(&self.segment[ranges.data.clone()], index, &mut column);
-                let mut squared_norm = 0;
-                for ((_, rows), ntt) in covers.iter().zip(&mut column_polys) {
-                    let offset = (table * height + rows.start) % DEGREE;
-                    ntt.set(|poly| squared_norm += embed(&column[rows.clone()], poly, offset));
-                }
-                largest = largest.max(squared_norm);
-                let public = covers.iter().map(|&(u, _)| &self.masks.selection[u]);
-                poly::sum_of_products(mask, column_polys.iter().zip(public));
-                let mask: &mut Poly<i64> = cast_mut(mask);
-                Kernel::active().vectorised(
-                    #[inline(always)]
-                    || {
-                        // tau_-1(T * tau_-1(A)) is the tau_-1(T) * A of the equation.
-                        conjugate(mask);
-                        let input = bit_reversed(index % CHAIN_TERMS, CHAIN_TERMS);
-                        for chain in &mut self.chains {
-                            let exponent = chain.sign.apply(index);
-                            shift(&mut chain.terms[input], mask, exponent, |old, new| old + new);
-                        }
-                    },
-                );
+            for first in columns.clone().step_by(STRIP_COLUMNS) {
+                let strip = &self.segment[ranges.data.clone()][matrix::bytes(height, first)..];
+                let strip = &strip[..matrix::bytes(height, STRIP_COLUMNS)];
+                largest = matrix::squared_norms(strip).into_iter().fold(largest, u64::max);
+                // A table's entries may start in the middle of a selection polynomial.
+                let covers = overlaps(table * height..(table + 1) * height, DEGREE);
+                let pieces = covers.map(|(u, rows)| Piece {
+                    tiles: &strip[rows.start * STRIP_COLUMNS..rows.end * STRIP_COLUMNS],
+                    offset: (table * height + rows.start) % DEGREE,
+                    multiplier: &self.masks.selection[u],
+                });
+                let (pieces, width): (Vec<_>, _) =
+                    (pieces.collect(), STRIP_COLUMNS.min(columns.end - first));
+                Kernel::active().column_products(Q, &pieces, width, &mut |at, mask| {
+                    load_column_mask(chains, first + at, mask);
+                });
             }
         }
         largest
     }
 }
 
-/// Writes `bytes` as the coefficients from `offset` on, and zeros elsewhere. Gives the sum of their
-/// squares, which is at most `2048 * 128^2 = 2^25`.
-fn embed(bytes: &[i8], poly: &mut Poly<u64>, offset: usize) -> u64 {
-    poly[..offset].fill(0);
-    poly[offset + bytes.len()..].fill(0);
+fn load_column_mask(chains: &mut [Chain], column: usize, mask: &mut Poly<i64>) {
     Kernel::active().vectorised(
         #[inline(always)]
         || {
-            for (to, &byte) in poly[offset..].iter_mut().zip(bytes) {
-                *to = Q.lift(byte.into());
+            mask.iter_mut().for_each(|x| *x = reduce(*x) as i64);
+            // tau_-1(T * tau_-1(A)) is the tau_-1(T) * A of the equation.
+            conjugate(mask);
+            let input = bit_reversed(column % CHAIN_TERMS, CHAIN_TERMS);
+            for chain in chains {
+                shift(&mut chain.terms[input], mask, chain.sign.apply(column), |old, new| {
+                    old + new
+                });
             }
-            bytes.iter().map(|&byte| i32::from(byte).pow(2)).sum::<i32>() as u64
         },
-    )
+    );
 }
 
 /// The 1,023 key switches that take the images `s(X^(5^i))` of the secret back to `s`.
@@ -276,20 +264,30 @@ impl Chain {
 /// Equation (13). Column `x` of a chain's matrix is `X^x` times output `x mod 1024` of the ring FFT
 /// of its digits. Only as many rows are written as `packing` has room for.
 fn write_packing_matrix(chains: &[Chain], packing: &mut [[u32; STRIP_COLUMNS]]) -> Result<()> {
-    let (mut column, mut other, mut overflowed) = ([0; DEGREE], [0; DEGREE], false);
-    for x in 0..DEGREE {
-        shift(&mut column, &chains[0].digits[x % CHAIN_TERMS], x, |_, new| new);
-        if let Some(minus) = chains.get(1) {
-            shift(&mut other, &minus.digits[x % CHAIN_TERMS], x, |_, new| new);
-            conjugate(&mut other);
-            for (entry, &other) in column.iter_mut().zip(&other) {
-                let (sum, overflow) = entry.overflowing_add(other);
-                (*entry, overflowed) = (sum, overflowed | overflow);
-            }
-        }
-        for (strip, entries) in packing.chunks_exact_mut(DEGREE).zip(column.as_chunks().0) {
-            strip[x] = entries.map(pack_word);
-        }
+    // With several columns at a time, each visit to a strip writes a run of cache lines.
+    const RUN: usize = 8;
+    let (mut columns, mut other, mut overflowed) = ([[0; DEGREE]; RUN], [0; DEGREE], false);
+    for first in (0..DEGREE).step_by(RUN) {
+        Kernel::active().vectorised(
+            #[inline(always)]
+            || {
+                for (column, x) in columns.iter_mut().zip(first..) {
+                    shift(column, &chains[0].digits[x % CHAIN_TERMS], x, |_, new| new);
+                    let Some(minus) = chains.get(1) else { continue };
+                    shift(&mut other, &minus.digits[x % CHAIN_TERMS], x, |_, new| new);
+                    conjugate(&mut other);
+                    for (entry, &other) in column.iter_mut().zip(&other) {
+                        let (sum, overflow) = entry.overflowing_add(other);
+                        (*entry, overflowed) = (sum, overflowed | overflow);
+                    }
+                }
+                for (at, strip) in packing.chunks_exact_mut(DEGREE).enumerate() {
+                    for (tile, column) in strip[first..].iter_mut().zip(&columns) {
+                        *tile = column.as_chunks().0[at].map(pack_word);
+                    }
+                }
+            },
+        );
     }
     // One chain's entries always fit an `i32`, but the sum of two need not. An overflow is 39
     // standard deviations from zero, so only data that was made for the purpose can cause one.

@@ -1,5 +1,7 @@
 //! Scans and packs every block for many queries in one pass.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::super::geometry::Geometry;
@@ -60,10 +62,11 @@ impl Scanner {
         Ok(Self { geometry, blocks: blocks.into_iter().zip(segments).collect() })
     }
 
-    /// Gives `finish` each well-formed job's ciphertexts, one for each block.
+    /// Gives `finish` each well-formed job's ciphertexts, one for each block of these sheets.
     pub fn answer(
         &self,
         jobs: &[Job],
+        sheets: Range<usize>,
         finish: impl Fn(Query, &[Ciphertext]) -> Vec<u8> + Sync,
     ) -> Vec<Result<Vec<u8>>> {
         let queries: Vec<_> =
@@ -71,7 +74,9 @@ impl Scanner {
         let valid: Vec<_> = queries.iter().flatten().copied().collect();
         let operands: Vec<_> =
             valid.par_iter().map(|&query| Operands::new(&self.geometry, query)).collect();
-        let blocks = if valid.is_empty() { &[][..] } else { &self.blocks };
+        let [start, end] = [sheets.start, sheets.end]
+            .map(|sheet| self.blocks.partition_point(|(block, _)| block.sheet < sheet));
+        let blocks = if valid.is_empty() { &[][..] } else { &self.blocks[start..end] };
         let bodies: Vec<_> = blocks
             .par_iter()
             .with_max_len(1)

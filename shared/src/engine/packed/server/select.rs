@@ -37,15 +37,17 @@ impl Selector {
         Self { geometry, rgsw_masks: RgswColumn(RGSW_ROWS.map(|row| Ntt::boxed(row.mask(seed)))) }
     }
 
-    /// The answer to a query, from the ciphertexts of all blocks in order.
+    /// The answer to a query, from the ciphertexts of the blocks in order. Those are all the blocks
+    /// of the sheets that it chooses among.
     pub fn answer(&self, query: Query, blocks: &[Ciphertext]) -> Vec<u8> {
         let widths: Vec<_> = self.geometry.block_widths(0).collect();
+        let count = blocks.len().div_ceil(widths.len()).next_power_of_two();
         let rgsw_bodies = self.rgsw_bodies(query);
         let encoded = widths.par_iter().enumerate().map(|(index, &width)| match &rgsw_bodies {
             None => encode(blocks[index].mask, blocks[index].body),
             Some(rgsw_bodies) => {
                 let sheets: Vec<_> = blocks.iter().skip(index).step_by(widths.len()).collect();
-                let [mask, body] = self.select(&sheets, rgsw_bodies);
+                let [mask, body] = self.select(&sheets, count, rgsw_bodies);
                 encode(&mask, &body[..width])
             }
         });
@@ -58,9 +60,15 @@ impl Selector {
         (self.geometry.sheets > 1).then(|| RgswColumn(RGSW_ROWS.map(read)))
     }
 
-    /// Horner's rule, equation (17), on one block of each sheet. Gives a mask and a body in `0..q`.
-    pub fn select(&self, sheets: &[&Ciphertext], rgsw_bodies: &RgswColumn) -> [Poly<u64>; 2] {
-        let (count, kernel) = (self.geometry.padded_sheets(), Kernel::active());
+    /// Horner's rule, equation (17), on one block of each sheet, where `count` is `t`. Gives a mask
+    /// and a body in `0..q`.
+    pub fn select(
+        &self,
+        sheets: &[&Ciphertext],
+        count: usize,
+        rgsw_bodies: &RgswColumn,
+    ) -> [Poly<u64>; 2] {
+        let kernel = Kernel::active();
         let (masks, bodies) = rayon::join(
             || interpolate(sheets.iter().map(|sheet| sheet.mask), count),
             || interpolate(sheets.iter().map(|sheet| sheet.body), count),

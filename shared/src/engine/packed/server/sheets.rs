@@ -1,5 +1,7 @@
 //! What independent blocks allow: rebuilding one sheet, and sharing a table among machines.
 
+use std::ops::Range;
+
 use super::super::Packed;
 use super::super::geometry::Geometry;
 use super::super::params::{DEGREE, Q, Q_BITS};
@@ -9,7 +11,7 @@ use super::received::Query;
 use super::scan::{Ciphertext, Scanner, check_segments};
 use super::select::Selector;
 use crate::Result;
-use crate::engine::{Answerer, Blocks, Job, Segment, SegmentSink, Setup, Shard};
+use crate::engine::{ALL_SHEETS, Answerer, Blocks, Job, Segment, SegmentSink, Setup, Shard};
 use crate::error::ensure;
 use crate::kernel::matrix;
 use crate::math::bits;
@@ -20,7 +22,7 @@ const PART_BITS: u32 = Q_BITS;
 
 impl Blocks for Packed {
     fn sheet_rows(&self, setup: &Setup) -> Result<u64> {
-        Geometry::of(setup).map(|geometry| geometry.lane_rows * geometry.lanes as u64)
+        Geometry::of(setup).map(|geometry| geometry.sheet_rows())
     }
 
     fn read_sheet(&self, setup: &Setup, segments: &[Segment], sheet: u64) -> Result<Vec<u8>> {
@@ -75,19 +77,27 @@ impl Blocks for Packed {
         Ok(Box::new(ShardTable(Scanner::new(geometry, held(&geometry, shard), segments)?)))
     }
 
-    fn part_bytes(&self, setup: &Setup, shard: Shard) -> Result<u64> {
+    fn part_bytes(&self, setup: &Setup, shard: Shard, sheets: Range<usize>) -> Result<u64> {
+        let held = held(&Geometry::of(setup)?, shard).into_iter();
         let values =
-            held(&Geometry::of(setup)?, shard).into_iter().map(|block| DEGREE + block.width);
+            held.filter(|block| sheets.contains(&block.sheet)).map(|block| DEGREE + block.width);
         Ok(values.sum::<usize>() as u64 * u64::from(PART_BITS / 8))
     }
 
-    fn merge(&self, setup: &Setup, query: &[u8], parts: &[&[u8]]) -> Result<Vec<u8>> {
+    fn merge(
+        &self,
+        setup: &Setup,
+        query: &[u8],
+        sheets: Range<usize>,
+        parts: &[&[u8]],
+    ) -> Result<Vec<u8>> {
         let geometry = Geometry::of(setup)?;
         let query = Query::new(&geometry, query)?;
         ensure!(!parts.is_empty(), InvalidAnswer, "no shard has answered");
         let mut values = Vec::new();
         for (part, index) in parts.iter().zip(0..) {
-            let expected = self.part_bytes(setup, Shard { index, count: parts.len() as u32 })?;
+            let shard = Shard { index, count: parts.len() as u32 };
+            let expected = self.part_bytes(setup, shard, sheets.clone())?;
             ensure!(
                 part.len() as u64 == expected,
                 InvalidAnswer,
@@ -97,7 +107,9 @@ impl Blocks for Packed {
                 .push(bits::unpack(part, PART_BITS).map(|x| Q.reduce_once(x)).collect::<Vec<_>>());
         }
         let mut unread: Vec<&[u64]> = values.iter().map(Vec::as_slice).collect();
-        let ciphertexts = block::all(&geometry).into_iter().map(|block| {
+        let blocks =
+            block::all(&geometry).into_iter().filter(|block| sheets.contains(&block.sheet));
+        let ciphertexts = blocks.map(|block| {
             let part = &mut unread[block.segment % parts.len()];
             let (mask, body) = part[..DEGREE + block.width].split_at(DEGREE);
             *part = &part[DEGREE + block.width..];
@@ -116,7 +128,11 @@ struct ShardTable(Scanner);
 
 impl Answerer for ShardTable {
     fn answer(&self, jobs: &[Job]) -> Vec<Result<Vec<u8>>> {
-        self.0.answer(jobs, |_, ciphertexts| {
+        self.answer_within(jobs, ALL_SHEETS)
+    }
+
+    fn answer_within(&self, jobs: &[Job], sheets: Range<usize>) -> Vec<Result<Vec<u8>>> {
+        self.0.answer(jobs, sheets, |_, ciphertexts| {
             let values = ciphertexts.iter().flat_map(|block| block.mask.iter().chain(block.body));
             let mut part = Vec::new();
             bits::pack(values.copied(), PART_BITS, &mut part);
@@ -135,7 +151,7 @@ struct Sheet {
 impl Sheet {
     fn new(geometry: &Geometry, sheet: u64) -> Result<Self> {
         ensure!(sheet < geometry.sheets as u64, InvalidInput, "the table has no such sheet");
-        let full = geometry.lane_rows * geometry.lanes as u64;
+        let full = geometry.sheet_rows();
         let first_row = sheet * full;
         let blocks = block::all(geometry).into_iter().filter(|block| block.sheet as u64 == sheet);
         let shape = Shape { rows: full.min(geometry.shape.rows - first_row), ..geometry.shape };
