@@ -135,7 +135,8 @@ jobs:
         run: |
           buildah login --username "$IMAGE_USER" --password-stdin "${IMAGE%%/*}" <<<"$IMAGE_PASSWORD"
           buildah manifest create both
-          for file in ./*-image-*.tar.gz; do
+          gunzip ./*-image-*.tar.gz
+          for file in ./*-image-*.tar; do
             buildah manifest add both "containers-storage:$(buildah pull --quiet "docker-archive:$file")"
           done
           buildah manifest push --all both "docker://$IMAGE:${TAG#v}"

@@ -12,7 +12,7 @@ beforeAll(async () => {
     countedPasswords({ hunter2: 1352, tulip: 7 }, "small", ["--counts=rounded", "--false-positives=1e-6"]),
     passwordList(["hunter2"], ["--hash=ntlm"], "ntlm"),
     passwordList(["hunter2"], ["--engine=frodo"], "hinted"),
-    table("words", [["Ring", "a set"]], ["--fold-case"]),
+    table("words", [["Ring", "a set"]], ["--fold-case", "--layout=buckets"]),
     credentials("accounts", ["--slow-hash-memory=8KiB"]),
   ];
   site = await Site.serve(specs.map(buildDataset));

@@ -55,7 +55,9 @@ test("the image's binary builds and serves, and not as root", async () => {
   const storage = storageIn(join(user.home, "containers"));
   const buildah = (...args: string[]) => user.run("buildah", ...storage, ...args);
   const image = user.download(`unasked-${version}-image-linux-x64.tar.gz`);
-  const container = await buildah("from", "--quiet", `docker-archive:${image}`);
+  // Docker loads it as it is, but some versions of buildah do not.
+  await user.run("gzip", "--decompress", "--keep", image);
+  const container = await buildah("from", "--quiet", `docker-archive:${image.replace(/\.gz$/, "")}`);
   const { config } = JSON.parse(await buildah("inspect", container)).Docker;
   expect(config.Entrypoint).toEqual(["unasked"]);
 

@@ -83,6 +83,16 @@ impl Lines {
         self.number
     }
 
+    /// Lets a faster parser take whole lines for as long as it can. `take` is given the bytes that
+    /// are at hand, and gives the length of the line that they start with, its end included.
+    #[inline]
+    pub(super) fn take_while(&mut self, mut take: impl FnMut(&[u8]) -> Option<usize>) {
+        while let Some(length) = take(&self.buffer[self.start..self.end]) {
+            self.start += length;
+            self.number += 1;
+        }
+    }
+
     #[inline]
     pub fn next(&mut self) -> Result<Option<Line<'_>>> {
         let mut searched = 0;

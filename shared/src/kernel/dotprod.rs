@@ -81,7 +81,7 @@ pub(super) fn share(panel: Panel, shared: &mut SharedPanel) {
 }
 
 /// One `smmla` multiplies eight rows of two columns by two limbs.
-#[target_feature(enable = "i8mm")]
+#[target_feature(enable = "neon,i8mm")]
 pub(super) fn scan_shared(shared: &SharedPanel, factors: &[TileFactors], sums: &mut Sums<u32>) {
     let (pairs, odd_one) = factors.as_chunks::<2>();
     for (strip, sums) in shared.strips().zip(sums) {
@@ -135,7 +135,7 @@ fn sdot<const LIMB: usize>(mut total: int32x4_t, bytes: int8x16_t, limbs: int8x1
 
 /// Adds the dot product of each half of `bytes` with each half of `limbs`.
 #[inline]
-#[target_feature(enable = "i8mm")]
+#[target_feature(enable = "neon,i8mm")]
 fn smmla(mut total: int32x4_t, bytes: int8x16_t, limbs: int8x16_t) -> int32x4_t {
     // SAFETY: as in `sdot`.
     unsafe {

@@ -5,13 +5,27 @@
 
 use super::Kernel;
 
-const LANES: usize = 16;
+const LANES: usize = 64;
 const INPUT_WORDS: usize = 5;
 
 const IV: [u32; 4] = [0x6a09_e667, 0xbb67_ae85, 0x3c6e_f372, 0xa54f_f53a];
 /// A keyed hash's block that starts its chunk, ends it, and is the root.
 const FLAGS: u32 = 16 | 1 | 2 | 8;
+const ROUNDS: usize = 7;
+const COLUMNS_AND_DIAGONALS: [[usize; 4]; 8] = [
+    [0, 4, 8, 12],
+    [1, 5, 9, 13],
+    [2, 6, 10, 14],
+    [3, 7, 11, 15],
+    [0, 5, 10, 15],
+    [1, 6, 11, 12],
+    [2, 7, 8, 13],
+    [3, 4, 9, 14],
+];
 const PERMUTATION: [usize; 16] = [2, 6, 3, 10, 7, 0, 4, 13, 1, 11, 12, 5, 9, 14, 15, 8];
+
+/// One word of the state or of the block, for each input.
+type Words = [u32; LANES];
 
 impl Kernel {
     /// The first 16 bytes of the hash of each input's first `length` bytes. The rest are zeros.
@@ -22,73 +36,54 @@ impl Kernel {
         inputs: &[[u8; 4 * INPUT_WORDS]],
     ) -> Vec<[u8; 16]> {
         let key = std::array::from_fn(|at| u32::from_le_bytes(key.as_chunks().0[at]));
-        let mut hashes = Vec::with_capacity(inputs.len());
+        let start: [u32; 16] =
+            bytemuck::cast([key, [IV[0], IV[1], IV[2], IV[3], 0, 0, length as u32, FLAGS]]);
+        let (mut hashes, mut block) = (Vec::with_capacity(inputs.len()), [[0; LANES]; 16]);
         for inputs in inputs.chunks(LANES) {
-            let (mut words, mut outputs) = ([[0; LANES]; INPUT_WORDS], [[0; LANES]; 4]);
             for (lane, input) in inputs.iter().enumerate() {
-                for (word, &bytes) in words.iter_mut().zip(input.as_chunks().0) {
-                    word[lane] = u32::from_le_bytes(bytes);
+                for (words, &bytes) in block.iter_mut().zip(input.as_chunks().0) {
+                    words[lane] = u32::from_le_bytes(bytes);
                 }
             }
-            self.vectorised(
+            let state = self.vectorised(
                 #[inline(always)]
-                || {
-                    for lane in 0..LANES {
-                        let mut block = [0; 16];
-                        for at in 0..INPUT_WORDS {
-                            block[at] = words[at][lane];
-                        }
-                        let state = compress(&key, block, length as u32);
-                        for at in 0..4 {
-                            outputs[at][lane] = state[at] ^ state[at + 8];
-                        }
-                    }
-                },
+                || compress(start.map(|word| [word; LANES]), &block),
             );
+            let word = |at: usize, lane: usize| (state[at][lane] ^ state[at + 8][lane]).to_le();
             let hash =
-                |lane: usize| bytemuck::cast(outputs.each_ref().map(|word| word[lane].to_le()));
+                |lane| bytemuck::cast([word(0, lane), word(1, lane), word(2, lane), word(3, lane)]);
             hashes.extend((0..inputs.len()).map::<[u8; 16], _>(hash));
         }
         hashes
     }
 }
 
-/// The seven rounds are written out, since the compiler vectorises only a loop with none inside it.
 #[inline(always)]
-fn compress(key: &[u32; 8], mut block: [u32; 16], length: u32) -> [u32; 16] {
-    let mut state = bytemuck::cast([*key, [IV[0], IV[1], IV[2], IV[3], 0, 0, length, FLAGS]]);
-    round(&mut state, &mut block);
-    round(&mut state, &mut block);
-    round(&mut state, &mut block);
-    round(&mut state, &mut block);
-    round(&mut state, &mut block);
-    round(&mut state, &mut block);
-    round(&mut state, &mut block);
+fn compress(mut state: [Words; 16], block: &[Words; 16]) -> [Words; 16] {
+    let mut schedule: [usize; 16] = std::array::from_fn(|at| at);
+    for _ in 0..ROUNDS {
+        for (rows, &[x, y]) in COLUMNS_AND_DIAGONALS.into_iter().zip(schedule.as_chunks().0) {
+            let rows = state.get_disjoint_mut(rows).expect("the four differ");
+            mix(rows, &block[x], &block[y]);
+        }
+        schedule = PERMUTATION.map(|from| schedule[from]);
+    }
     state
 }
 
+/// BLAKE3's function `G`.
 #[inline(always)]
-fn round(state: &mut [u32; 16], block: &mut [u32; 16]) {
-    let m = *block;
-    mix(state, [0, 4, 8, 12], m[0], m[1]);
-    mix(state, [1, 5, 9, 13], m[2], m[3]);
-    mix(state, [2, 6, 10, 14], m[4], m[5]);
-    mix(state, [3, 7, 11, 15], m[6], m[7]);
-    mix(state, [0, 5, 10, 15], m[8], m[9]);
-    mix(state, [1, 6, 11, 12], m[10], m[11]);
-    mix(state, [2, 7, 8, 13], m[12], m[13]);
-    mix(state, [3, 4, 9, 14], m[14], m[15]);
-    for (to, from) in block.iter_mut().zip(PERMUTATION) {
-        *to = m[from];
-    }
-}
-
-#[inline(always)]
-fn mix(state: &mut [u32; 16], [a, b, c, d]: [usize; 4], x: u32, y: u32) {
-    for (word, first, second) in [(x, 16, 12), (y, 8, 7)] {
-        state[a] = state[a].wrapping_add(state[b]).wrapping_add(word);
-        state[d] = (state[d] ^ state[a]).rotate_right(first);
-        state[c] = state[c].wrapping_add(state[d]);
-        state[b] = (state[b] ^ state[c]).rotate_right(second);
+fn mix([a, b, c, d]: [&mut Words; 4], x: &Words, y: &Words) {
+    for lane in 0..LANES {
+        let [mut p, mut q, mut r, mut s] = [a[lane], b[lane], c[lane], d[lane]];
+        p = p.wrapping_add(q).wrapping_add(x[lane]);
+        s = (s ^ p).rotate_right(16);
+        r = r.wrapping_add(s);
+        q = (q ^ r).rotate_right(12);
+        p = p.wrapping_add(q).wrapping_add(y[lane]);
+        s = (s ^ p).rotate_right(8);
+        r = r.wrapping_add(s);
+        q = (q ^ r).rotate_right(7);
+        (a[lane], b[lane], c[lane], d[lane]) = (p, q, r, s);
     }
 }

@@ -235,7 +235,7 @@ fn column_products_are_exact() {
 fn keyed_hashes_equal_the_library_s() {
     let (mut rng, mut key) = (Rng::from_test_seed(8), [0; 32]);
     rng.fill(&mut key);
-    for (count, length) in [(0, 20), (1, 16), (37, 20), (48, 16)] {
+    for (count, length) in [(0, 20), (1, 16), (137, 20), (128, 16)] {
         let mut inputs = vec![[0; 20]; count];
         inputs.iter_mut().for_each(|input| rng.fill(&mut input[..length]));
         let hash = |input: &[u8; 20]| {

@@ -74,6 +74,7 @@ impl<'a> Writer<'a> {
     }
 
     /// The low `width` bits of `value`.
+    #[inline]
     pub fn put(&mut self, value: u64, width: u32) {
         let value = value & ((1 << width) - 1);
         self.held |= value << self.held_bits;
@@ -85,6 +86,7 @@ impl<'a> Writer<'a> {
         }
     }
 
+    #[inline]
     pub fn unary(&mut self, mut zeros: u64) {
         while zeros >= MAX_WIDTH.into() {
             self.put(0, MAX_WIDTH);
@@ -93,6 +95,7 @@ impl<'a> Writer<'a> {
         self.put(1 << zeros, zeros as u32 + 1);
     }
 
+    #[inline]
     pub fn number(&mut self, number: u64, order: u32) {
         let shifted = number - 1 + (1 << order);
         self.unary((shifted.ilog2() - order).into());

@@ -52,6 +52,9 @@ pub(crate) use ordered::build::{Block, separator};
 #[cfg(feature = "kinds")]
 pub(crate) use ordered::{Directory, Ordered};
 #[cfg(feature = "server")]
+#[doc(hidden)]
+pub use records::VisitRun;
+#[cfg(feature = "server")]
 pub use records::{MemoryRecords, Records, Visit};
 pub use registry::open;
 #[cfg(feature = "kinds")]

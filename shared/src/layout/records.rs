@@ -1,5 +1,6 @@
 //! The keys and values that a table is built from.
 
+use super::builder::does_not_fit;
 use super::census::Census;
 use super::key::KeyHash;
 use crate::Result;
@@ -8,10 +9,27 @@ use crate::error::ensure;
 /// Takes one key and its value.
 pub type Visit<'a> = dyn FnMut(&KeyHash, &[u8]) -> Result<()> + 'a;
 
+/// Takes some records, each as its key's first two big-endian words, and its number or else 0.
+pub type VisitRun<'a> = dyn FnMut(&[[u64; 3]]) -> Result<()> + 'a;
+
 /// Records that can be read several times.
 pub trait Records {
     /// Visits every record, the same each time, in rising order of key and with no key twice.
     fn scan(&self, visit: &mut Visit) -> Result<()>;
+
+    /// The same for a table of fingerprints, in runs of records. A source that holds them in this
+    /// form saves a call for each.
+    #[doc(hidden)]
+    fn scan_fingerprints(&self, visit: &mut VisitRun) -> Result<()> {
+        self.scan(&mut |key, value| {
+            let number = match value.try_into().map(u64::from_le_bytes) {
+                Ok(number @ 1..) => number,
+                _ if value.is_empty() => 0,
+                _ => return Err(does_not_fit()),
+            };
+            visit(&[[key.lead(), key.tag(), number]])
+        })
+    }
 }
 
 /// Records that are held in memory.
@@ -52,6 +70,16 @@ impl Records for InOrder<'_> {
             let rising = last.replace(*key) < Some(*key);
             ensure!(rising, InvalidInput, "the keys are not sorted and distinct");
             visit(key, value)
+        })
+    }
+
+    fn scan_fingerprints(&self, visit: &mut VisitRun) -> Result<()> {
+        let mut last = None;
+        self.0.scan_fingerprints(&mut |run| {
+            let rising =
+                run.iter().all(|&[lead, tag, _]| last.replace((lead, tag)) < Some((lead, tag)));
+            ensure!(rising, InvalidInput, "the keys are not sorted and distinct");
+            visit(run)
         })
     }
 }

@@ -95,7 +95,7 @@ fn sheet_rows(dataset: &Checked) -> Result<u64> {
         (descriptor.content.protection().is_some(), "it is protected"),
         (descriptor.batching.keys > 1 || descriptor.batching.buckets > 0, "it is batched"),
         (has_full_hashes, "it holds full hashes"),
-        (!layout::keeps_hash_order(&descriptor.layout), "its layout is not buckets"),
+        (!layout::keeps_hash_order(&descriptor.layout), "its layout is not buckets (--layout)"),
     ];
     if let Some((_, why)) = faults.into_iter().find(|fault| fault.0) {
         return Err(refusal(why));

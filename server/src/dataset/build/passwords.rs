@@ -5,7 +5,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use unasked_core::ErrorKind;
-use unasked_core::layout::{Census, KeyHash, MAX_NUMBER, MAX_VALUE_BYTES, Records, Visit};
+use unasked_core::layout::{
+    Census, KeyHash, MAX_NUMBER, MAX_VALUE_BYTES, Records, Visit, VisitRun,
+};
 use unasked_core::password::{Digest, HashKind, Measure, Scheme};
 
 use super::feeder::Feeder;
@@ -110,7 +112,7 @@ where
     let mut store = |entries: &mut [[u64; N]]| {
         for entry in entries {
             entry[N - 1] = scheme.measure.stored(entry[N - 1]);
-            by_log[entry[N - 1].ilog2() as usize] += 1;
+            by_log[entry[N - 1].max(1).ilog2() as usize] += 1;
         }
     };
     let top = top.filter(|&top| top < sorter.len());
@@ -203,6 +205,10 @@ impl Records for Sorted<3> {
                 visit(&key, &number.to_le_bytes()[..number_bytes])
             })
         })
+    }
+
+    fn scan_fingerprints(&self, visit: &mut VisitRun) -> unasked_core::Result<()> {
+        self.sorter.scan(visit)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use unasked_core::Result;
 use unasked_core::engine::SegmentSink;
-use unasked_core::layout::{Records, Visit};
+use unasked_core::layout::{Records, Visit, VisitRun};
 
 use super::staged::Staged;
 
@@ -57,19 +57,39 @@ impl<'a> CountedRecords<'a> {
     }
 }
 
-impl Records for CountedRecords<'_> {
-    fn scan(&self, visit: &mut Visit) -> Result<()> {
+impl CountedRecords<'_> {
+    /// Runs a scan, which says how many records it is about to visit each time.
+    fn counting(&self, scan: impl FnOnce(&mut dyn FnMut(usize)) -> Result<()>) -> Result<()> {
         let (mut done, mut next_report) = (0, 0);
-        self.records.scan(&mut |key, value| {
-            if done == next_report {
+        scan(&mut |records| {
+            if done >= next_report {
                 (self.progress)(self.stage, done, self.total);
-                next_report += self.total.div_ceil(1000);
+                next_report = done + self.total.div_ceil(1000);
             }
-            done += 1;
-            visit(key, value)
+            done += records as u64;
         })?;
         (self.progress)(self.stage, self.total, self.total);
         Ok(())
+    }
+}
+
+impl Records for CountedRecords<'_> {
+    fn scan(&self, visit: &mut Visit) -> Result<()> {
+        self.counting(|count| {
+            self.records.scan(&mut |key, value| {
+                count(1);
+                visit(key, value)
+            })
+        })
+    }
+
+    fn scan_fingerprints(&self, visit: &mut VisitRun) -> Result<()> {
+        self.counting(|count| {
+            self.records.scan_fingerprints(&mut |run| {
+                count(run.len());
+                visit(run)
+            })
+        })
     }
 }
 

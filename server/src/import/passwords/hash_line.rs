@@ -44,15 +44,36 @@ pub(super) enum ParseError {
 }
 
 impl HashLine {
+    /// Reads the line that `bytes` start with, and gives its length too, if it is exactly in the
+    /// form that Pwned Passwords has. [`HashLine::parse`] reads any other, and this one alike.
+    #[inline(always)]
+    pub fn parse_usual(bytes: &[u8]) -> Option<(Self, usize)> {
+        // That is room for a count of 13 digits, which cannot overflow.
+        let bytes = bytes.first_chunk::<56>()?;
+        let digits = if bytes[32] == b':' { 32 } else { 40 };
+        let (mut digest, mut is_hex) = ([[0; 4]; 5], bytes[digits] == b':');
+        for (at, (word, &hex)) in digest.iter_mut().zip(bytes.as_chunks().0).enumerate() {
+            let (decoded, is_valid) = decode_word(hex);
+            (*word, is_hex) = (decoded, is_hex & (is_valid | (8 * at >= digits)));
+        }
+        let (mut end, mut count) = (digits + 1, 0);
+        while end < digits + 14 && bytes[end].is_ascii_digit() {
+            (end, count) = (end + 1, count * 10 + u64::from(bytes[end] - b'0'));
+        }
+        let length = end + usize::from(bytes[end] == b'\r');
+        if !is_hex || end == digits + 1 || bytes[length] != b'\n' {
+            return None;
+        }
+        let digest = match digest.as_flattened() {
+            digest if digits == 32 => Digest::from_bytes(&digest[..16]),
+            digest => Digest::from_bytes(digest),
+        };
+        Some((Self { digest: digest?, count: Some(count) }, length + 1))
+    }
+
     #[inline]
     pub fn parse(line: &[u8], prefix: Option<Prefix>) -> Result<Self, ParseError> {
         let line = trim(line);
-        // Nearly every line is in the form that Pwned Passwords has.
-        if let Some((hex, [b':', count @ ..])) = line.split_first_chunk::<40>()
-            && let Some(digest) = decode(hex)
-        {
-            return Ok(Self { digest, count: Some(parse_count(trim(count))?) });
-        }
         let digits = line.iter().take_while(|&&byte| VALUES[usize::from(byte)] != NOT_HEX).count();
         let (hex, rest) = line.split_at(digits);
         let digest = match (digits, prefix) {
@@ -85,14 +106,30 @@ fn trim(mut bytes: &[u8]) -> &[u8] {
     bytes
 }
 
-#[inline(always)]
+#[inline]
 fn decode(hex: &[u8]) -> Option<Digest> {
-    let (mut bytes, mut all_values) = ([0; 20], 0);
+    let mut bytes = [0; 20];
     for (byte, &[high, low]) in bytes.iter_mut().zip(hex.as_chunks().0) {
-        let (high, low) = (VALUES[usize::from(high)], VALUES[usize::from(low)]);
-        (*byte, all_values) = (high << 4 | low, all_values | high | low);
+        *byte = VALUES[usize::from(high)] << 4 | VALUES[usize::from(low)];
     }
-    Digest::from_bytes(&bytes[..hex.len() / 2]).filter(|_| all_values != NOT_HEX)
+    Digest::from_bytes(&bytes[..hex.len() / 2])
+}
+
+/// The four bytes that eight hex digits spell, and whether all are hex digits. It works on all
+/// eight at once: with their top bits clear, adding to each byte carries into no other.
+#[inline(always)]
+fn decode_word(digits: [u8; 8]) -> ([u8; 4], bool) {
+    const EACH: u64 = u64::MAX / 0xff;
+    let word = u64::from_le_bytes(digits);
+    let within = |word: u64, first: u8, last: u8| {
+        let reaches = |least: u8| word.wrapping_add(EACH * u64::from(0x80 - least));
+        reaches(first) & !reaches(last + 1)
+    };
+    let is_hex = (within(word, b'0', b'9') | within(word | (EACH * 0x20), b'a', b'f')) & !word;
+    let values = (word & (EACH * 0x0f)) + 9 * (word >> 6 & EACH);
+    let pairs = (values << 4 | values >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs | pairs >> 8) & 0x0000_ffff_0000_ffff;
+    (((fours | fours >> 16) as u32).to_le_bytes(), is_hex & (EACH * 0x80) == EACH * 0x80)
 }
 
 /// Reads `1352` or `1,352`. A comma anywhere else could be a decimal point, or a third column.
@@ -156,6 +193,23 @@ mod tests {
         for after in [":", ":1,35", ":1.352", ":-1", ":,352", ":1:2", "x", ":99999999999999999999"]
         {
             assert_eq!(count(after), Err(ParseError::Count), "{after}");
+        }
+    }
+
+    #[test]
+    fn the_fast_parser_agrees_with_the_full_one_whichever_byte_is_changed() {
+        let parts = |line: HashLine| (line.digest.as_bytes().to_vec(), line.count);
+        let lines = [format!("{SHA1}:1352\r\n"), format!("{}:9999999999999\n", &SHA1[..32])];
+        for line in lines {
+            let text = line.repeat(2).into_bytes();
+            assert_eq!(HashLine::parse_usual(&text).map(|it| it.1), Some(line.len()));
+            for (at, byte) in (0..line.len()).flat_map(|at| (0..=255).map(move |byte| (at, byte))) {
+                let mut text = text.clone();
+                text[at] = byte;
+                let Some((fast, length)) = HashLine::parse_usual(&text) else { continue };
+                let full = HashLine::parse(text[..length].trim_ascii_end(), None);
+                assert_eq!(full.map(parts), Ok(parts(fast)), "{byte} at {at}");
+            }
         }
     }
 

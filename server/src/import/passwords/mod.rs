@@ -168,7 +168,7 @@ impl<F: FnMut(ListForm, &Digest, u64) -> Result<()>> Sink for Reader<'_, F> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_hash(&mut self, HashLine { digest, count }: HashLine, place: Place) -> Result<()> {
         self.summary.read += 1;
         if count == Some(0) {
@@ -286,7 +286,18 @@ impl<F: FnMut(ListForm, &Digest, u64) -> Result<()>> Reader<'_, F> {
         prefix: Option<Prefix>,
         may_be_plain: bool,
     ) -> Result<()> {
-        while let Some(line) = lines.next()? {
+        let mut usual = Vec::new();
+        loop {
+            let before = lines.count();
+            lines.take_while(|bytes| {
+                let (hash, length) = HashLine::parse_usual(bytes)?;
+                usual.push(hash);
+                Some(length)
+            });
+            for (hash, line) in usual.drain(..).zip(before + 1..) {
+                self.add_hash(hash, Place { file: lines.name(), line })?;
+            }
+            let Some(line) = lines.next()? else { return Ok(()) };
             match HashLine::parse(line.bytes(), prefix) {
                 Ok(hash) => self.add_hash(hash, line.place)?,
                 Err(ParseError::Blank) => {}
@@ -296,7 +307,6 @@ impl<F: FnMut(ListForm, &Digest, u64) -> Result<()>> Reader<'_, F> {
                 Err(error) => return Err(self.bad_line(&error, &line, may_be_plain)),
             }
         }
-        Ok(())
     }
 
     fn bad_line(&self, error: &ParseError, line: &Line, may_be_plain: bool) -> anyhow::Error {
@@ -311,7 +321,7 @@ impl<F: FnMut(ListForm, &Digest, u64) -> Result<()>> Reader<'_, F> {
     }
 
     /// Refuses a record whose form differs from that of the first.
-    #[inline]
+    #[inline(always)]
     fn check_form(&mut self, form: ListForm, written: Written, place: Place) -> Result<()> {
         match &self.first {
             Some((first, ..)) if *first == form => Ok(()),

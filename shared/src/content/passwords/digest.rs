@@ -25,6 +25,7 @@ impl HashKind {
     }
 
     /// Bytes in a digest.
+    #[inline]
     pub fn bytes(self) -> usize {
         match self {
             Self::Sha1 => 20,
@@ -92,11 +93,13 @@ impl Digest {
     }
 
     /// Its hash function.
+    #[inline]
     pub fn kind(&self) -> HashKind {
         self.kind
     }
 
     /// Its 20 or 16 bytes.
+    #[inline]
     pub fn as_bytes(&self) -> &[u8] {
         &self.bytes[..self.kind.bytes()]
     }

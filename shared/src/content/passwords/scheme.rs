@@ -165,12 +165,15 @@ mod server {
     }
 
     impl Measure {
-        /// The number that a table holds for a count, a rank or a ban.
+        /// The number that a table holds for a count, a rank or a ban, or 0 if it holds none.
         #[doc(hidden)]
         #[inline]
         pub fn stored(self, number: u64) -> u64 {
-            let is_rounded = self == Self::RoundedCount && number != Scheme::BANNED;
-            if is_rounded { rounding::step_of(number) } else { number }
+            match self {
+                Self::Presence => 0,
+                Self::RoundedCount if number != Scheme::BANNED => rounding::step_of(number),
+                _ => number,
+            }
         }
     }
 

@@ -9,6 +9,7 @@ use crate::Result;
 use crate::layout::bits::{MAX_WIDTH, Writer, number_bits};
 use crate::layout::builder::{ATTEMPTS, Builder, does_not_fit, size_steps, spec};
 use crate::layout::census::{Census, FalsePositives, Form};
+use crate::layout::key::scale;
 use crate::layout::records::Records;
 use crate::layout::rows::{CHECK_BYTES, Dimensions};
 use crate::layout::spec::{BUCKETS, LayoutSpec, MAX_NUMBER};
@@ -137,16 +138,21 @@ impl Fingerprints {
         mut visit: impl FnMut(u64, &[Entry], u64) -> Result<()>,
     ) -> Result<()> {
         let (mut row, mut entries, mut bits) = (0, Vec::new(), 0);
-        records.scan(&mut |key, value| {
-            let home = self.row_of(key);
-            if home != row && !entries.is_empty() {
-                visit(row, &entries, std::mem::take(&mut bits))?;
-                entries.clear();
+        let numbers = if self.order.is_some() { 1..=MAX_NUMBER } else { 0..=0 };
+        records.scan_fingerprints(&mut |run| {
+            for &[lead, tag, number] in run {
+                let home = scale(lead, self.dimensions.rows);
+                if home != row && !entries.is_empty() {
+                    visit(row, &entries, std::mem::take(&mut bits))?;
+                    entries.clear();
+                }
+                row = home;
+                if !numbers.contains(&number) {
+                    return Err(does_not_fit());
+                }
+                bits += self.bits_of(number);
+                entries.push(Entry { tag, number });
             }
-            row = home;
-            let number = self.number(value)?;
-            bits += self.bits_of(number);
-            entries.push(Entry { tag: key.tag(), number });
             Ok(())
         })?;
         if entries.is_empty() { Ok(()) } else { visit(row, &entries, bits) }
