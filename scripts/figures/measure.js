@@ -46,7 +46,7 @@ export function measure(program, line, env = {}) {
  * @returns {Result & Record<string, number>}
  */
 export function bench(line) {
-  const [, kernel, rest] = /^(?:UNASKED_KERNEL=(\w+) )?(.*)$/.exec(line) ?? [];
+  const [, kernel, rest] = /^(?:UNASKED_KERNEL=(\S+) )?(.*)$/.exec(line) ?? [];
   const threads = line.includes("--threads") ? "" : " --threads 1";
   const env = kernel ? { UNASKED_KERNEL: kernel } : {};
   return JSON.parse(measure(binaryPath("release"), `bench ${rest}${threads} --json`, env));

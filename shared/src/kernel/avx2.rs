@@ -6,7 +6,9 @@ mod table;
 use std::arch::x86_64::*;
 
 #[cfg(feature = "server")]
-pub(super) use self::table::{excess, pack, scan, scan_shared, share, split_factors};
+pub(super) use self::table::{
+    BYTE_TOP_BITS, excess, pack, scan, scan_shared, share, split_factors,
+};
 use super::float::{FloatVector, modular_kernels};
 
 pub(super) fn is_available() -> bool {

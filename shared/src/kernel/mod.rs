@@ -8,6 +8,8 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+#[cfg(all(target_arch = "x86_64", feature = "server"))]
+mod avx_vnni;
 #[cfg(feature = "server")]
 pub(crate) mod columns;
 #[cfg(all(target_arch = "aarch64", feature = "server"))]
@@ -55,6 +57,8 @@ enum Isa {
     Portable,
     #[cfg(target_arch = "x86_64")]
     Avx2,
+    #[cfg(all(target_arch = "x86_64", feature = "server"))]
+    AvxVnni,
     #[cfg(target_arch = "x86_64")]
     Avx512,
     #[cfg(all(target_arch = "x86_64", feature = "server"))]
@@ -75,6 +79,9 @@ macro_rules! dispatch {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: only `Kernel::available` makes a kernel, after asking the CPU.
             $crate::kernel::Isa::Avx2 => unsafe { $crate::kernel::avx2::$function($($argument),*) },
+            #[cfg(all(target_arch = "x86_64", feature = "server"))]
+            // SAFETY: as above.
+            $crate::kernel::Isa::AvxVnni => unsafe { $crate::kernel::avx_vnni::$function($($argument),*) },
             #[cfg(target_arch = "x86_64")]
             // SAFETY: as above.
             $crate::kernel::Isa::Avx512 => unsafe { $crate::kernel::avx512::$function($($argument),*) },
@@ -102,8 +109,11 @@ impl Kernel {
     }
 
     /// Makes the named kernel the active one. Call it before anything else in this crate.
+    /// With `-base` after the name, it does without later extensions such as VNNI.
     pub fn force(name: &str) -> Result<()> {
-        let Some(kernel) = Self::available().filter(|kernel| kernel.name() == name).last() else {
+        let named = |name| Self::available().filter(move |kernel| kernel.name() == name);
+        let kernel = name.strip_suffix("-base").map_or(named(name).last(), |it| named(it).next());
+        let Some(kernel) = kernel else {
             let mut names: Vec<_> = Self::available().map(Self::name).collect();
             names.dedup();
             let message = format!("this CPU has no kernel {name:?}: it has {}", names.join(", "));
@@ -114,12 +124,14 @@ impl Kernel {
         Ok(())
     }
 
-    /// `portable`, `avx2`, `avx512` or `neon`.
+    /// `portable`, `avx2`, `avx-vnni`, `avx512` or `neon`.
     pub fn name(self) -> &'static str {
         match self.0 {
             Isa::Portable => "portable",
             #[cfg(target_arch = "x86_64")]
             Isa::Avx2 => "avx2",
+            #[cfg(all(target_arch = "x86_64", feature = "server"))]
+            Isa::AvxVnni => "avx-vnni",
             #[cfg(target_arch = "x86_64")]
             Isa::Avx512 => "avx512",
             #[cfg(all(target_arch = "x86_64", feature = "server"))]
@@ -137,6 +149,8 @@ impl Kernel {
             (Isa::Portable, true),
             #[cfg(target_arch = "x86_64")]
             (Isa::Avx2, avx2::is_available()),
+            #[cfg(all(target_arch = "x86_64", feature = "server"))]
+            (Isa::AvxVnni, avx_vnni::is_available()),
             #[cfg(target_arch = "x86_64")]
             (Isa::Avx512, avx512::is_available()),
             #[cfg(all(target_arch = "x86_64", feature = "server"))]

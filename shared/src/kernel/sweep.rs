@@ -98,6 +98,14 @@ impl Kernel {
                     }
                     super::avx2::scan_shared(shared, factors, bits, sums);
                 },
+                #[cfg(target_arch = "x86_64")]
+                // SAFETY: as in `dispatch`.
+                (Isa::Avx512, Some(shared)) => unsafe {
+                    if turn == 0 {
+                        super::avx512::share(panel, shared);
+                    }
+                    super::avx512::scan_shared(shared, factors, bits, sums);
+                },
                 #[cfg(target_arch = "aarch64")]
                 // SAFETY: as in `dispatch`.
                 (Isa::I8mm, Some(shared)) => unsafe {
@@ -120,7 +128,7 @@ impl Kernel {
     fn excess(self, _factors: &[TileFactors]) -> u32 {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
-            Isa::Avx2 => self.vectorised(
+            Isa::Avx2 | Isa::Avx512 => self.vectorised(
                 #[inline(always)]
                 || super::avx2::excess(_factors),
             ),

@@ -20,7 +20,7 @@ use crate::kernel::matrix::Tile;
 use crate::kernel::sweep::{Panel, SharedPanel, Sums, TileFactors, prefetch, split_in_halves};
 
 /// Up to this many bits, what is left of a factor after its low 16 fits a byte.
-const BYTE_TOP_BITS: u32 = 24;
+pub const BYTE_TOP_BITS: u32 = 24;
 
 /// The first two words become the low limbs for `words` and for `odd`. The other two are the high
 /// limbs in the same form, or else the four top bytes and their absolute values.
