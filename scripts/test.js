@@ -84,6 +84,10 @@ const slow = {
     const skips = ["--skip", "corpora", "--skip", VALGRIND_TEST];
     await run("cargo", ["test", "--locked", "--", "--ignored", ...skips, "--test-threads=1"]);
   },
+  async papers() {
+    for (const example of ["batch_codes", "mulpir_circuits"])
+      await run("cargo", ["run", "--locked", "--example", example]);
+  },
   async release() {
     await ensureRelease();
     await vitest("e2e/full/release");

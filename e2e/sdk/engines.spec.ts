@@ -3,8 +3,8 @@ import { expect, test } from "../support/page.js";
 import { buildDataset, scratchFolder } from "../support/server.js";
 import { routes, Site } from "../support/site.js";
 
-/** Each engine, its WebAssembly file, and how many words to fetch. */
-const ENGINES: [string, string, number][] = [
+/** Each engine, its WebAssembly file, how many words to fetch, and any flags. */
+const ENGINES: [string, string, number, ...string[]][] = [
   ["packed", "packed", 4],
   ["simple", "hinted", 4],
   ["frodo", "hinted", 4],
@@ -12,6 +12,8 @@ const ENGINES: [string, string, number][] = [
   ["mulpir", "bfv", 2],
   ["xpir", "bfv", 2],
   ["vectorized", "bfv", 2],
+  ["vectorized", "bfv", 2, "--set=dimensions=3"],
+  ["sealpir", "bfv", 2, "--set=query-ciphertexts=2"],
   ["elgamal", "group", 1],
   ["gentry-ramzan", "group", 1],
   ["damgard-jurik", "group", 1],
@@ -19,10 +21,10 @@ const ENGINES: [string, string, number][] = [
 
 const define = (word: string) => client.dataset().getText(word);
 
-for (const [engine, file, fetched] of ENGINES) {
-  test(`${engine} fetches words of WordNet, with only its own code`, async ({ page, open }) => {
+for (const [engine, file, fetched, ...flags] of ENGINES) {
+  test(`${[engine, ...flags].join(" ")} fetches words of WordNet, with only its own code`, async ({ page, open }) => {
     const words = file === "group" ? wordSample(6, 30) : wordSample(300);
-    const site = await Site.serve([once(table("words", words, ["--engine", engine]))]);
+    const site = await Site.serve([once(table("words", words, ["--engine", engine, ...flags]))]);
     await open(site, { allowEngines: [engine] });
     for (const [word, definitions] of words.slice(-fetched))
       expect(await page.evaluate(define, word)).toBe(definitions);

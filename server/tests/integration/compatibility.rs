@@ -57,7 +57,21 @@ fn fixtures() -> Vec<Fixture> {
     let small =
         vec!["--format=count-first", "--counts=rounded", "--false-positives=1e-6", "--no-ledger"];
     let rounded = [("rounded", "passwords", "1352 ring\n", small)];
-    engines.chain(others).chain(format_2).chain(kinds).chain(rounded).collect()
+    let settings = [
+        (
+            "merged",
+            "array",
+            "no yes",
+            vec!["--record-bytes=3", "--engine=vectorized", "--set=dimensions=3"],
+        ),
+        (
+            "several",
+            "table",
+            TABLE,
+            vec!["--engine=sealpir", "--set=query-ciphertexts=2", "--optimize=bytes"],
+        ),
+    ];
+    engines.chain(others).chain(format_2).chain(kinds).chain(rounded).chain(settings).collect()
 }
 
 fn stored(name: &str) -> PathBuf {
@@ -66,6 +80,7 @@ fn stored(name: &str) -> PathBuf {
         "download" | "set" | "sealed-set" | "hosts" | "urls" | "ruled-table" | "ranges"
         | "search" => "kinds-1",
         "rounded" => "cost-1",
+        "merged" | "several" => "settings-1",
         _ => "format-1",
     };
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/{folder}/{name}"))
@@ -154,7 +169,7 @@ fn record((name, kind, input, flags): &Fixture) {
     let folder = stored(name);
     fs::create_dir_all(&folder).unwrap();
     // Enough rows that the query is expanded, under evaluation keys.
-    let more = if ["sealpir", "mulpir"].contains(name) { 1500 } else { 0 };
+    let more = if ["sealpir", "mulpir", "several"].contains(name) { 1500 } else { 0 };
     let input = input.to_string() + &numbered(more, |row| format!("{row},{row}"));
     let mut build = unasked(&["build", kind, "-", "--out", "data"]).args(flags).stdin(input);
     build.command.current_dir(&folder);

@@ -4,7 +4,7 @@ use super::code::WAYS;
 
 /// The fewest buckets in which `rows` rows, wanted for a batch of `keys`, fail to fit at most
 /// 2^-40 of the time from 256 keys up, and 2^-20 below.
-pub(crate) fn buckets_for(keys: u32, rows: u32) -> u32 {
+pub fn buckets_for(keys: u32, rows: u32) -> u32 {
     let allowed = if keys >= 256 { -40.0 } else { -20.0 };
     // The number of buckets is a multiple of three, so this bisects on a third of it. Six buckets
     // a row are always enough, and the 64 covers a few rows at the stricter limit.

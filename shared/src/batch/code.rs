@@ -20,7 +20,7 @@ pub(super) fn stripes(rows: u64, buckets: u32) -> u64 {
 }
 
 /// The cuckoo code of one dataset.
-pub(crate) struct Code {
+pub struct Code {
     buckets: u32,
     key: [u8; 32],
 }
@@ -47,6 +47,22 @@ impl Code {
             }
         }
         (stripe, places.map(|place| place & !FOUND))
+    }
+
+    /// The bucket and position from which a client would fetch each of these distinct rows, or
+    /// `None` for a row that is left out.
+    #[cfg(feature = "server")]
+    pub fn places(&self, rows: &[u64]) -> Vec<Option<(u32, u64)>> {
+        use super::schedule::{choices, schedule, steps};
+
+        let located: Vec<_> = rows.iter().map(|&row| self.locate(row)).collect();
+        let wanted: Vec<_> = located.iter().map(|&(_, buckets)| choices(buckets, true)).collect();
+        let owners = schedule(&wanted, self.buckets, steps(rows.len()));
+        let place = |((position, buckets), owner): ((u64, [u64; 3]), u64)| {
+            let bucket = buckets.into_iter().find(|&bucket| owners.get(bucket) == owner)?;
+            Some((bucket as u32, position))
+        };
+        located.into_iter().zip(1..).map(place).collect()
     }
 
     /// The buckets in one stripe's order, by the inside-out Fisher-Yates shuffle.
@@ -80,7 +96,7 @@ fn swaps(draws: &[u32]) -> impl DoubleEndedIterator<Item = (u64, u64)> {
 
 /// A table seen as its buckets, without copying a row.
 #[cfg(feature = "server")]
-pub(crate) struct BucketRows<'a> {
+pub struct BucketRows<'a> {
     table: FlatRows<'a>,
     buckets: usize,
     /// Stripe by stripe, which of the stripe's rows each bucket holds.

@@ -19,7 +19,7 @@ pub(crate) use arrange::Sources;
 pub(crate) use batching::Batching;
 pub use batching::MAX_KEYS;
 #[cfg(feature = "server")]
-pub(crate) use bound::buckets_for;
+pub use bound::buckets_for;
 #[cfg(feature = "server")]
-pub(crate) use code::{BucketRows, Code};
+pub use code::{BucketRows, Code};
 pub(crate) use per_table::step;

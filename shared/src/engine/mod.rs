@@ -29,6 +29,9 @@ pub(crate) use backend::ALL_SHEETS;
 pub use backend::{Answerer, Backend, Blocks, Built, Offer};
 #[cfg(feature = "server")]
 pub use backend::{Job, Keys, Shard};
+#[cfg(all(feature = "server", feature = "bfv"))]
+#[doc(hidden)]
+pub use bfv::scheme as bfv_scheme;
 pub use client::Sizes;
 #[doc(hidden)]
 pub use client::{Engine, Pending, Prepared, Querier, Setup, Work};

@@ -169,6 +169,7 @@ pub(super) fn products<const N: usize, V: Lanes<N>>(
 ) {
     let roots = FFT.roots();
     let zero = Complex { re: V::new([0.0; N]), im: V::new([0.0; N]) };
+    #[expect(clippy::useless_vec, reason = "too large for the stack")]
     let mut values = vec![zero; 3 * POINTS];
     let (values, sums) = values.split_at_mut(POINTS);
     let (lows, highs) = sums.split_at_mut(POINTS);

@@ -5,7 +5,7 @@
 /// Operands and results lie in `0..q` unless a method says otherwise, and debug builds assert the
 /// operands' ranges. No method branches on an operand, except that `pow` does on its exponent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Modulus {
+pub struct Modulus {
     q: u64,
     /// `floor(2^(63 + bits) / q)`, for Barrett reduction.
     ratio: u64,

@@ -24,10 +24,10 @@ pub struct Entries {
 }
 
 impl Entries {
-    /// `part_values` is the number of coefficients or slots in a part, and a multiple of 8.
+    /// `part_values` is the number of coefficients or slots in a part. They fill whole bytes.
     pub fn new(shape: Shape, plaintext_bits: u32, part_values: usize) -> Self {
         let (row_bytes, part_bytes) =
-            (shape.row_bytes as usize, part_values / 8 * plaintext_bits as usize);
+            (shape.row_bytes as usize, part_values * plaintext_bits as usize / 8);
         let parts = row_bytes.div_ceil(part_bytes);
         let rows_each = (parts * part_bytes / row_bytes) as u64;
         Self { shape, plaintext_bits, parts, part_bytes, rows_each }

@@ -51,10 +51,13 @@ pub trait Geometry: Clone + Send + Sync + 'static {
     }
 }
 
-/// A manifest's parameters. None may exceed 2^16, so arithmetic on them cannot overflow.
+/// No parameter may exceed this, so arithmetic on them cannot overflow.
+pub const MAX_PARAM: u64 = 1 << 16;
+
+/// A manifest's parameters.
 pub fn small_params<const N: usize>(setup: &Setup) -> Result<[u32; N]> {
     let params = setup.params.exactly::<N>()?;
-    let in_range = params.iter().all(|&param| param <= 1 << 16);
+    let in_range = params.iter().all(|&param| param <= MAX_PARAM);
     ensure!(in_range, InvalidManifest, "an engine parameter is out of range");
     Ok(params.map(|param| param as u32))
 }

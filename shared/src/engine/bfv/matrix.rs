@@ -75,6 +75,13 @@ impl MatrixSize {
         Ok(Matrix { size: self, segments })
     }
 
+    /// Opens so many matrices of this size, whose segments follow one another.
+    pub fn open_each(self, count: usize, segments: &[Segment]) -> Result<Vec<Matrix>> {
+        let whole = segments.len() == count * self.segments();
+        ensure!(whole, Storage, "the table has the wrong number of segments");
+        segments.chunks(self.segments()).map(|segments| self.open(segments.to_vec())).collect()
+    }
+
     fn store<'a>(
         &self,
         plaintext: &[i64],

@@ -12,7 +12,8 @@ mod format;
 mod matrix;
 #[cfg(feature = "server")]
 mod planning;
-mod scheme;
+#[doc(hidden)]
+pub mod scheme;
 #[cfg(feature = "server")]
 mod service;
 #[cfg(all(test, feature = "server"))]

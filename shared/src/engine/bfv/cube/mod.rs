@@ -8,6 +8,9 @@
 //! A dimension has one selector for each coordinate, which encrypts 1 if that coordinate is wanted
 //! and 0 otherwise. The first dimension's selectors multiply the table's plaintexts. Those of each
 //! later dimension multiply the results of the one before.
+//!
+//! A query's ciphertexts share all the selectors equally. XPIR has one for each selector. The others
+//! have one in all, or several as in section 3.5 of the SealPIR paper.
 
 #[cfg(feature = "server")]
 mod expansion;
@@ -18,11 +21,11 @@ mod server;
 #[cfg(all(test, feature = "server"))]
 mod tests;
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use super::client;
 use super::entries::Entries;
-use super::format::{CiphertextRun, Format, Geometry, small_params};
+use super::format::{CiphertextRun, Format, Geometry, MAX_PARAM, small_params};
 use super::scheme::{
     ADDITIVE, Coefficients, KeyKind, MULTIPLICATIVE, ModSwitched, Noise, Poly, Precision, Ring,
     SecretKey,
@@ -38,10 +41,10 @@ const PLAINTEXT_BITS: RangeInclusive<u32> = 6..=22;
 /// How the selectors reach the server, and how later dimensions use them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Variant {
-    /// The server expands them from one ciphertext. Results are cut into plaintexts for the next
+    /// The server expands them from the query. Results are cut into plaintexts for the next
     /// dimension.
     Seal,
-    /// The server expands them from one ciphertext. Results stay ciphertexts, and the next
+    /// The server expands them from the query. Results stay ciphertexts, and the next
     /// dimension multiplies them as such.
     Mul,
     /// The client sends each one. Results are cut into plaintexts for the next dimension.
@@ -73,6 +76,8 @@ struct Cube {
     /// Levels of the first dimension's expansion that are done after the scan. The dimension has
     /// `2^folded` entries for each of its selectors.
     folded: u32,
+    /// Ciphertexts that the selectors are expanded from. XPIR leaves this at 1.
+    ciphertexts: usize,
     /// Low bits that the query leaves out.
     dropped: u32,
     precision: Precision,
@@ -89,8 +94,13 @@ fn splitting_power(ring: &Ring, level: u32) -> usize {
 
 impl Cube {
     fn parse(variant: Variant, setup: &Setup) -> Result<Self> {
-        let [plaintext_bits, first, second, third, folded, dropped, a_bits, b_bits] =
-            small_params(setup)?;
+        // The last parameter is left out where it is 1, as the first release's clients expect.
+        let mut setup = setup.clone();
+        if setup.params.0.len() == 8 {
+            setup.params.0.push(1);
+        }
+        let [plaintext_bits, first, second, third, folded, dropped, a_bits, b_bits, ciphertexts] =
+            small_params(&setup)?;
         let ring = variant.ring();
         let in_range = is_supported(&setup.shape) && PLAINTEXT_BITS.contains(&plaintext_bits);
         let cube = in_range.then(|| Self {
@@ -98,6 +108,7 @@ impl Cube {
             entries: Entries::new(setup.shape, plaintext_bits, ring.degree()),
             sides: [first, second, third].map(|side| side as usize),
             folded,
+            ciphertexts: ciphertexts as usize,
             dropped,
             precision: Precision { a_bits, b_bits },
         });
@@ -107,11 +118,13 @@ impl Cube {
     /// Whether the cube can be addressed, and has room for every entry.
     fn holds_the_table(&self) -> bool {
         let [first, second, third] = self.sides.map(|side| side as u64);
-        let spare_levels = match self.variant {
-            Variant::X => Some(0),
-            _ => self.variant.ring().degree().ilog2().checked_sub(self.levels()),
+        let (most_ciphertexts, most_levels) = match self.variant {
+            Variant::X => (1, 0),
+            _ => (self.selectors(), self.variant.ring().degree().ilog2()),
         };
-        spare_levels.is_some_and(|spare| self.folded <= spare)
+        (1..=MAX_PARAM).contains(&first)
+            && (1..=most_ciphertexts).contains(&self.ciphertexts)
+            && self.levels() + self.folded <= most_levels
             && (second > 1 || third == 1)
             && (first << self.folded) * second * third >= self.entries.count()
     }
@@ -128,9 +141,18 @@ impl Cube {
         self.sides[0] + self.later_sides().sum::<usize>()
     }
 
+    fn query_ciphertexts(&self) -> usize {
+        if self.variant == Variant::X { self.selectors() } else { self.ciphertexts }
+    }
+
+    /// The selectors that each ciphertext of the query holds.
+    fn selectors_each(&self) -> usize {
+        self.selectors().div_ceil(self.query_ciphertexts())
+    }
+
     /// Levels of the expansion that are done before the scan.
     fn levels(&self) -> u32 {
-        if self.variant == Variant::X { 0 } else { self.selectors().next_power_of_two().ilog2() }
+        self.selectors_each().next_power_of_two().ilog2()
     }
 
     /// The number of plaintexts that a result is cut into for the next dimension. MulPIR cuts none.
@@ -141,40 +163,33 @@ impl Cube {
         }
     }
 
-    /// Adds one dimension's 1 to a query, at the place `chosen`. Every one of `places` is written
-    /// in the same way, so no address depends on `chosen`. The server will double this dimension's
-    /// selectors `extra` more times, in its folded levels.
+    /// Adds one dimension's 1 to a query. The dimension has `2^folded` coordinates for each of its
+    /// selectors. Every coordinate is written in the same way, so no address depends on `chosen`.
     fn choose(
         &self,
         query: &mut [Poly<Coefficients>],
-        places: impl Iterator<Item = usize> + Clone,
+        selectors: Range<usize>,
+        folded: u32,
         chosen: u64,
-        extra: u32,
     ) {
-        let one =
-            (self.variant.ring().q.product() + u128::from(self.t() / 2)) / u128::from(self.t());
-        let mask = |place| secret::equal_mask(place as u64, chosen);
-        if self.variant == Variant::X {
-            for place in places {
-                for (prime, limb) in query[place].limbs_mut() {
-                    limb[0] = prime.add(limb[0], prime.reduce(one) & mask(place));
-                }
-            }
-            return;
-        }
+        let q = &self.variant.ring().q;
+        let one = (q.product() + u128::from(self.t() / 2)) / u128::from(self.t());
         // Each level of the expansion doubles the message. Dividing by that power of two here,
         // exactly and modulo Q, spares the server a multiplication and the noise that it would add.
-        let (levels, half) = (self.levels(), (1 << self.levels()) / 2);
+        let (each, levels, half) = (self.selectors_each(), self.levels(), (1 << self.levels()) / 2);
         let undoubled =
-            |prime: Modulus| prime.mul(prime.reduce(one), prime.inverse(1 << (levels + extra)));
-        // The last level does not split a ciphertext whose second child is not needed, so that one
-        // is doubled once less.
-        let is_skipped = |place| half > 0 && place % half + half >= self.selectors();
-        for (prime, limb) in query[0].limbs_mut() {
-            let value = undoubled(prime);
-            for place in places.clone() {
-                let value = if is_skipped(place) { prime.add(value, value) } else { value };
-                limb[place] = prime.add(limb[place], value & mask(place));
+            |prime: &Modulus| prime.mul(prime.reduce(one), prime.inverse(1 << (levels + folded)));
+        let values: Vec<_> = q.primes.iter().map(undoubled).collect();
+        let places = (0..1 << folded).flat_map(|fold| selectors.clone().map(move |at| (fold, at)));
+        for ((fold, selector), coordinate) in places.zip(0..) {
+            let place = fold << levels | (selector % each);
+            // The last level does not split a ciphertext whose second child is not needed, so that
+            // one is doubled once less.
+            let is_skipped = half > 0 && place % half + half >= each;
+            let mask = secret::equal_mask(coordinate, chosen);
+            for ((prime, limb), &value) in query[selector / each].limbs_mut().zip(&values) {
+                let value = if is_skipped { prime.add(value, value) } else { value };
+                limb[place] = prime.add(limb[place], value & mask);
             }
         }
     }
@@ -222,7 +237,7 @@ impl Geometry for Cube {
         let ring = self.variant.ring();
         let splits = (0..self.levels() + self.folded).map(|level| splitting_power(ring, level));
         let square = (self.variant == Variant::Mul && self.sides[1] > 1).then_some(KeyKind::Square);
-        let count = if self.variant == Variant::X { self.selectors() } else { 1 };
+        let count = self.query_ciphertexts();
         Format {
             ring,
             t: self.t(),
@@ -240,17 +255,12 @@ impl Geometry for Cube {
 
     fn select(&self, rows: &[u64], query: &mut [Poly<Coefficients>]) {
         // Coordinates come from constant-time division, and reach the query only through bit masks.
-        let (first, stride) = (self.sides[0], 1 << self.levels());
-        let (rest, selector) = secret::div_rem(self.entries.locate(rows[0]).0, first as u64);
-        let (mut rest, fold) = secret::div_rem(rest, 1 << self.folded);
-        let places = (0..1 << self.folded).flat_map(|fold| fold * stride..fold * stride + first);
-        self.choose(query, places, fold * stride as u64 + selector, self.folded);
-
-        let mut start = first;
-        for side in self.later_sides() {
+        let (mut rest, mut start) = (self.entries.locate(rows[0]).0, 0);
+        let later = self.later_sides().map(|side| (side, 0));
+        for (side, folded) in std::iter::once((self.sides[0], self.folded)).chain(later) {
             let coordinate;
-            (rest, coordinate) = secret::div_rem(rest, side as u64);
-            self.choose(query, start..start + side, start as u64 + coordinate, 0);
+            (rest, coordinate) = secret::div_rem(rest, (side as u64) << folded);
+            self.choose(query, start..start + side, folded, coordinate);
             start += side;
         }
     }

@@ -4,7 +4,7 @@ use super::{Cube, PLAINTEXT_BITS, Variant, is_supported};
 use crate::Result;
 use crate::engine::Offer;
 use crate::engine::bfv::entries::Entries;
-use crate::engine::bfv::format::Geometry;
+use crate::engine::bfv::format::{Geometry, MAX_PARAM};
 use crate::engine::bfv::planning::{
     self, Candidate, KEY_SWITCH, MESSAGE, PRODUCT, RELINEARISE, Setting,
 };
@@ -14,8 +14,10 @@ use crate::table::{Params, Shape};
 const MAX_FOLDED: u32 = 6;
 
 pub fn find(variant: Variant, shape: &Shape, settings: &[(String, u64)]) -> Result<Vec<Offer>> {
-    let [dimensions, plaintext_bits, folded] =
-        Setting::parse(["dimensions", "plaintext-bits", "folded-levels"], settings)?;
+    let names = ["dimensions", "plaintext-bits", "folded-levels", "query-ciphertexts"];
+    let [dimensions, plaintext_bits, folded, ciphertexts] = Setting::parse(names, settings)?;
+    // Clients of the first release send one ciphertext, so more are never chosen unasked.
+    let ciphertexts = ciphertexts.0.unwrap_or(1).min(MAX_PARAM) as usize;
     if !is_supported(shape) {
         return Ok(Vec::new());
     }
@@ -23,7 +25,7 @@ pub fn find(variant: Variant, shape: &Shape, settings: &[(String, u64)]) -> Resu
         let widths = |count| plaintext_bits.among(PLAINTEXT_BITS).map(move |bits| (count, bits));
         planning::offers(dimensions.among(1..=most).flat_map(widths).filter_map(|(count, bits)| {
             let entries = Entries::new(*shape, bits, variant.ring().degree());
-            Some((bits, fastest(variant, entries, count, folded)?))
+            Some((bits, fastest(variant, entries, count, folded, ciphertexts)?))
         }))
     };
     // Papers compare against XPIR with two dimensions, so it takes three only if it has to.
@@ -32,10 +34,24 @@ pub fn find(variant: Variant, shape: &Shape, settings: &[(String, u64)]) -> Resu
 }
 
 /// The fastest usable cube with this many dimensions.
-fn fastest(variant: Variant, entries: Entries, dimensions: u32, folded: Setting) -> Option<Cube> {
+fn fastest(
+    variant: Variant,
+    entries: Entries,
+    dimensions: u32,
+    folded: Setting,
+    ciphertexts: usize,
+) -> Option<Cube> {
     let precision = planning::precisions(entries.plaintext_bits).last()?;
     let cubes = folded.among(0..=MAX_FOLDED).flat_map(|folded| {
-        let cube = move |sides| Cube { variant, entries, sides, folded, dropped: 0, precision };
+        let cube = move |sides| Cube {
+            variant,
+            entries,
+            sides,
+            folded,
+            ciphertexts,
+            dropped: 0,
+            precision,
+        };
         sides(entries.count().div_ceil(1 << folded), dimensions).map(cube)
     });
     let time = |cube: &Cube| cube.server_ms(variant.ring());
@@ -67,7 +83,8 @@ impl Candidate for Cube {
         let (plaintext_bits, folded, dropped) =
             (self.entries.plaintext_bits, self.folded, self.dropped);
         let params = [plaintext_bits, first, second, third, folded, dropped, a_bits, b_bits];
-        Params(params.map(u64::from).to_vec())
+        let several = (self.ciphertexts > 1).then_some(self.ciphertexts as u32);
+        Params(params.into_iter().chain(several).map(u64::from).collect())
     }
 
     fn memory_bytes(&self) -> u64 {
@@ -78,10 +95,8 @@ impl Candidate for Cube {
         let (selectors, pieces) = (self.selectors() as f64, self.pieces() as f64);
         let mut results = self.matrix_size().bundles as f64;
         let mut total = results * f64::from((1u32 << self.folded) - 1) * KEY_SWITCH;
-        total += match self.variant {
-            Variant::X => selectors * MESSAGE,
-            _ => MESSAGE + (selectors - 1.0) * (KEY_SWITCH + 1.0),
-        };
+        let sent = self.query_ciphertexts() as f64;
+        total += sent * MESSAGE + (selectors - sent) * (KEY_SWITCH + 1.0);
         for side in self.later_sides().map(|side| side as f64) {
             total += match self.variant {
                 Variant::Mul => (side + results) * PRODUCT + results / side * RELINEARISE,

@@ -58,14 +58,14 @@ impl Cube {
     /// Every dimension's selectors, in order.
     pub(super) fn expand(
         &self,
-        mut query: Vec<Ciphertext>,
+        query: Vec<Ciphertext>,
         keys: &[KeySwitchingKey],
     ) -> Vec<Ciphertext> {
-        if self.variant == Variant::X {
-            return query;
-        }
-        let keys = &keys[..self.levels() as usize];
-        expansion::expand(self.variant.ring(), query.remove(0), self.selectors(), keys)
+        let (keys, each) = (&keys[..self.levels() as usize], self.selectors_each());
+        let expand = |ciphertext| expansion::expand(self.variant.ring(), ciphertext, each, keys);
+        let mut selectors: Vec<_> = query.into_par_iter().flat_map_iter(expand).collect();
+        selectors.truncate(self.selectors());
+        selectors
     }
 
     /// MulPIR's step: selects within each run of results by multiplying ciphertexts.

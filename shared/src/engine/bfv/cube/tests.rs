@@ -65,6 +65,43 @@ fn every_row_of_a_folded_cube_comes_back() {
 }
 
 #[test]
+fn every_row_comes_back_through_a_query_of_several_ciphertexts() {
+    // Shares that are equal, that leave the last ciphertext short or empty, and that hold one selector.
+    for (sides, folded, ciphertexts) in
+        [([6, 1, 1], 1, 2), ([5, 3, 1], 0, 3), ([5, 1, 1], 2, 4), ([2, 2, 2], 0, 6)]
+    {
+        for (name, variant) in &VARIANTS[..2] {
+            let mut setup = full_cube(*variant, sides, folded);
+            setup.params.0.push(ciphertexts);
+            let format = Cube::parse(*variant, &setup).unwrap().format();
+            assert_eq!(format.query_count() as u64, ciphertexts);
+            let (rows, bytes) = (setup.shape.rows, random_bytes(setup.shape.bytes(), 1));
+            Served::with(name, setup, bytes).check(&(0..rows).collect::<Vec<_>>());
+        }
+    }
+}
+
+#[test]
+fn several_ciphertexts_reach_further_in_one_dimension_than_one_can() {
+    let shape = Shape::plain(1 << 20, 288);
+    let offers = |ciphertexts| {
+        let settings = [("dimensions".into(), 1), ("query-ciphertexts".into(), ciphertexts)];
+        Variant::Seal.tuned_offers(&shape, &settings).unwrap()
+    };
+    assert!(offers(0).is_empty() && offers(1).is_empty() && offers(u64::MAX).is_empty());
+    assert!(!offers(32).is_empty());
+    for offer in offers(32) {
+        let setup = Setup { shape, params: offer.params, seed: [3; 32] };
+        assert_eq!(Cube::parse(Variant::Seal, &setup).unwrap().format().answers, 1);
+    }
+    for (variant, ciphertexts) in [(Variant::Seal, 0), (Variant::Seal, 8), (Variant::X, 2)] {
+        let mut setup = full_cube(variant, [4, 3, 1], 0);
+        setup.params.0.push(ciphertexts);
+        assert_eq!(variant.sizes(&setup).unwrap_err().kind(), ErrorKind::InvalidManifest);
+    }
+}
+
+#[test]
 fn rows_of_several_parts_come_back_in_every_number_of_dimensions() {
     let shape = Shape::plain(13, 30_000);
     for (name, variant) in VARIANTS {

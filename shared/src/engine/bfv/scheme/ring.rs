@@ -75,7 +75,7 @@ impl Ring {
 }
 
 impl Basis {
-    pub fn tables(&self) -> &[NttTables] {
+    pub(crate) fn tables(&self) -> &[NttTables] {
         let build = |&prime| NttTables::new(prime, self.degree);
         self.tables.get_or_init(|| self.primes.iter().map(build).collect())
     }

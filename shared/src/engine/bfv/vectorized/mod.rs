@@ -1,6 +1,7 @@
 //! `vectorized`: many tables share the slots of each ciphertext, with one cycle of slots for each.
 //!
-//! It follows Mughees and Ren, "Vectorized Batch Private Information Retrieval".
+//! The idea is from Mughees and Ren, "Vectorized Batch Private Information Retrieval". [`merged`] is
+//! their protocol, and this module a simpler one in two dimensions, which is the default.
 //!
 //! A table's entries form a square. For each side of the square, the query has a 1 in one slot of
 //! the table's cycle. The rotations of that ciphertext are the selectors, so in every slot exactly
@@ -8,6 +9,7 @@
 //! in each slot to match. Every slot of the result therefore holds its own share of the wanted
 //! entry, and all the tables' answers arrive in one ciphertext with no further work.
 
+mod merged;
 #[cfg(feature = "server")]
 mod offers;
 #[cfg(feature = "server")]
@@ -19,6 +21,7 @@ use std::ops::RangeInclusive;
 
 use zeroize::Zeroizing;
 
+use self::merged::Merged;
 use super::client;
 use super::entries::Entries;
 use super::format::{CiphertextRun, Format, Geometry, small_params};
@@ -43,12 +46,24 @@ pub struct Vectorized;
 
 impl Engine for Vectorized {
     fn sizes(&self, setup: &Setup) -> Result<Sizes> {
-        Ok(Square::parse(setup)?.format().sizes())
+        let format = if is_merged(setup) {
+            Merged::parse(setup)?.format()
+        } else {
+            Square::parse(setup)?.format()
+        };
+        Ok(format.sizes())
     }
 
     fn querier(&self, setup: &Setup, _hint: Vec<u8>, work: &mut Work) -> Result<Box<dyn Querier>> {
+        if is_merged(setup) {
+            return Ok(client::querier(Merged::parse(setup)?, setup, work));
+        }
         Ok(client::querier(Square::parse(setup)?, setup, work))
     }
+}
+
+fn is_merged(setup: &Setup) -> bool {
+    setup.params.0.len() == merged::PARAMS
 }
 
 /// The square that each table's entries form. Tables are taken in groups that fill a ciphertext.

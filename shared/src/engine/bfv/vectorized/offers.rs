@@ -1,6 +1,6 @@
 //! Chooses the cycles' length, the sides of the square and the plaintext width.
 
-use super::{CYCLE_BITS, PLAINTEXT_BITS, RING, Square, is_supported};
+use super::{CYCLE_BITS, PLAINTEXT_BITS, RING, Square, is_supported, merged};
 use crate::Result;
 use crate::engine::Offer;
 use crate::engine::bfv::entries::Entries;
@@ -17,6 +17,10 @@ const MAX_SIDE: u64 = 1 << 12;
 pub fn find(shape: &Shape, settings: &[(String, u64)]) -> Result<Vec<Offer>> {
     let [dimensions, plaintext_bits, cycle_slots] =
         Setting::parse(["dimensions", "plaintext-bits", "lane-slots"], settings)?;
+    // Clients of the first release cannot read this form, so it is never chosen unasked.
+    if dimensions.0 == Some(3) {
+        return Ok(merged::find(shape, plaintext_bits, cycle_slots));
+    }
     let mut geometries = Vec::new();
     for bits in plaintext_bits.among(PLAINTEXT_BITS).filter(|_| is_supported(shape)) {
         let t = Slots::prime_above(RING, bits);

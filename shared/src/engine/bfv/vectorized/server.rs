@@ -2,14 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::{RING, Square, Vectorized, offers};
+use super::{Merged, RING, Square, Vectorized, is_merged, offers};
 use crate::Result;
 use crate::engine::bfv::format::Geometry;
 use crate::engine::bfv::matrix::{Matrix, MatrixSize};
 use crate::engine::bfv::scheme::{Ciphertext, KeySwitchingKey, Multiplier, Slots};
 use crate::engine::bfv::service::{Evaluator, Service};
 use crate::engine::{Answerer, Backend, Built, Offer, Segment, SegmentSink, Setup};
-use crate::error::ensure;
 use crate::table::{Rows, Shape};
 
 impl Backend for Vectorized {
@@ -22,25 +21,22 @@ impl Backend for Vectorized {
     }
 
     fn build(&self, setup: &Setup, rows: &dyn Rows, out: &dyn SegmentSink) -> Result<Built> {
-        let square = Square::parse(setup)?;
-        let (size, slots) = (square.matrix_size(), Slots::new(RING, square.t));
-        let ([first, second], width) = (square.sides, square.width());
-        for group in 0..square.groups() {
-            let values = square.values(&setup.seed, rows, group);
-            size.build(group * size.segments(), out, |column, row| {
-                let of_slot = |slot| {
-                    let entry = square.coordinate(1, column % second, slot) * first
-                        + square.coordinate(0, row, slot);
-                    let part = entry * square.entries.parts + column / second;
-                    values[part * RING.degree() + slot * width..][..width].iter().map(|&x| x.into())
-                };
-                vec![slots.encode((0..square.length).flat_map(of_slot))]
-            })?;
+        if is_merged(setup) {
+            Merged::parse(setup)?.build(&setup.seed, rows, out)?;
+        } else {
+            Square::parse(setup)?.build(&setup.seed, rows, out)?;
         }
         Ok(Built { params: setup.params.clone(), hint: Vec::new() })
     }
 
     fn open(&self, setup: &Setup, segments: Vec<Segment>) -> Result<Box<dyn Answerer>> {
+        if is_merged(setup) {
+            let cube = Merged::parse(setup)?;
+            return Ok(Box::new(Service {
+                format: cube.format(),
+                evaluator: cube.open(&segments)?,
+            }));
+        }
         let square = Square::parse(setup)?;
         Ok(Box::new(Service { format: square.format(), evaluator: square.open(&segments)? }))
     }
@@ -53,12 +49,27 @@ impl Square {
         MatrixSize { ring: RING, rows: self.sides[0], bundles, bundle_columns: 1 }
     }
 
+    fn build(&self, seed: &[u8; 32], rows: &dyn Rows, out: &dyn SegmentSink) -> Result<()> {
+        let (size, slots) = (self.matrix_size(), Slots::new(RING, self.t));
+        let ([first, second], width) = (self.sides, self.width());
+        for group in 0..self.groups() {
+            let values = self.values(seed, rows, group);
+            size.build(group * size.segments(), out, |column, row| {
+                let of_slot = |slot| {
+                    let entry = self.coordinate(1, column % second, slot) * first
+                        + self.coordinate(0, row, slot);
+                    let part = entry * self.entries.parts + column / second;
+                    values[part * RING.degree() + slot * width..][..width].iter().map(|&x| x.into())
+                };
+                vec![slots.encode((0..self.length).flat_map(of_slot))]
+            })?;
+        }
+        Ok(())
+    }
+
     pub(super) fn open(self, segments: &[Segment]) -> Result<StoredSquare> {
-        let (size, each) = (self.matrix_size(), self.matrix_size().segments());
-        let whole = segments.len() == self.groups() * each;
-        ensure!(whole, Storage, "the table has the wrong number of segments");
-        let groups = segments.chunks(each).map(|segments| size.open(segments.to_vec()));
-        Ok(StoredSquare { square: self, groups: groups.collect::<Result<_>>()? })
+        let groups = self.matrix_size().open_each(self.groups(), segments)?;
+        Ok(StoredSquare { square: self, groups })
     }
 
     /// The coordinate for which a dimension's selector has a 1 in this slot.
@@ -90,16 +101,26 @@ impl Square {
         query: &[Ciphertext],
         key: &KeySwitchingKey,
     ) -> Vec<Ciphertext> {
-        let rotations = |(ciphertext, period): (&Ciphertext, usize)| {
-            let mut chain = vec![ciphertext.clone()];
-            for last in 0..period - 1 {
-                chain.push(key.substitute(&chain[last]));
-            }
-            chain
-        };
         let periods: Vec<_> = self.periods(side).collect();
-        query.par_iter().zip(periods).flat_map_iter(rotations).collect()
+        query
+            .par_iter()
+            .zip(periods)
+            .flat_map_iter(|(x, period)| rotations(x, period, key))
+            .collect()
     }
+}
+
+/// So many ciphertexts, each the rotation of the one before.
+pub(super) fn rotations(
+    first: &Ciphertext,
+    count: usize,
+    key: &KeySwitchingKey,
+) -> Vec<Ciphertext> {
+    let mut chain = vec![first.clone()];
+    for last in 0..count - 1 {
+        chain.push(key.substitute(&chain[last]));
+    }
+    chain
 }
 
 pub(super) struct StoredSquare {
