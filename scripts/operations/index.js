@@ -1,5 +1,6 @@
 // `npm run bench:operations`: builds, updates and load, through the real commands. Names after `--` pick some.
 // `full` is 2.07 billion hashes and runs only when named; it needs 65 GB of disk and 16 GB of memory.
+// With UNASKED_BASELINE, it also loads that binary, such as an earlier release's.
 import { execFile } from "node:child_process";
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
@@ -8,7 +9,7 @@ import { promisify } from "node:util";
 import { cargoTarget } from "../paths.js";
 import { main, run, step } from "../run.js";
 import { buildSdk } from "../sdk.js";
-import { binary, checkPlanted, feed, info, secondsSince, serving, stress } from "./tools.js";
+import { checkPlanted, feed, info, secondsSince, serving, stress } from "./tools.js";
 
 const folder = join(cargoTarget, "operations");
 const dataset = join(folder, "data");
@@ -19,32 +20,35 @@ const report = (name, figures) => console.log(JSON.stringify({ name, ...figures 
 /** @type {(program: string, args: string) => Promise<Record<string, number>>} */
 const json = async (program, args) => JSON.parse((await promisify(execFile)(program, args.split("|"))).stdout);
 
-/** @param {number} count */
-async function buildHashes(count) {
+/** @type {(url: string, flags: string) => Promise<Record<string, number>>} */
+const loadOn = (url, flags) => json(stress, `load|${url}/v1/datasets/data|${flags}`);
+
+/**
+ * @param {number} count
+ * @param {string[]} flags
+ */
+async function buildHashes(count, ...flags) {
   rmSync(dataset, { recursive: true, force: true });
-  const taken = await feed(`hashes ${count}`, [
-    "build",
-    "passwords",
-    "-",
-    "--out",
-    dataset,
-    "--no-ledger",
-    `--expect=${count}`,
-  ]);
-  const { bytes, upload_bytes, download_bytes } = info(dataset);
-  report(`build ${count}`, { ...taken, bytes, upload_bytes, download_bytes });
+  const build = ["build", "passwords", "-", "--out", dataset, "--no-ledger", `--expect=${count}`, ...flags];
+  const taken = await feed(`hashes ${count}`, build);
+  const { bytes, table_bytes, upload_bytes, download_bytes } = info(dataset);
+  report(["build", count, ...flags].join(" "), { ...taken, bytes, table_bytes, upload_bytes, download_bytes });
 }
 
-/** The median of the server's own time for a lone check, beside a plain read of as many bytes as the table has. */
-async function timeChecks(/** @type {string} */ url) {
+/** The median of the server's own time for a lone check, and the checks a second that it answers when busy. */
+async function timeChecks(/** @type {string} */ url, revealBits = 0) {
   const { createClient } = await import("unasked");
   /** @type {number[]} */
   const times = [];
-  const client = createClient({ url, onLookup: ({ serverMs }) => times.push(Number(serverMs)) });
-  for (let run = 0; run < 11; run++) await client.checkPassword("planted 0");
-  const { read_ms } = await json(binary, "bench|--size|2GiB|--optimize|time|--threads|1|--json");
-  const { table_bytes } = info(dataset);
-  return { answerMs: times.sort((a, b) => a - b)[5], table_bytes, readMs: (Number(read_ms) * table_bytes) / 2 ** 31 };
+  const client = createClient({ url, revealBits, onLookup: ({ serverMs }) => times.push(Number(serverMs)) });
+  for (let run = 0; run < 11; run++) await client.checkPassword(`stranger ${run}`);
+  const busy = await loadOn(url, `--clients=64|--seconds=${revealBits ? 5 : 20}|--reveal-bits=${revealBits}`);
+  return { loneMs: times.sort((a, b) => a - b)[5], ...busy };
+}
+
+/** @param {string} url */
+async function timeRevealing(url) {
+  for (const bits of [0, 4, 6, 8]) report(`${bits} bits revealed`, await timeChecks(url, bits));
 }
 
 /** @type {Record<string, () => Promise<unknown>>} */
@@ -68,16 +72,17 @@ const benchmarks = {
     rmSync(dataset, { recursive: true, force: true });
     await feed(`records ${2 ** 22}`, ["build", "array", "-", "--record-bytes", "256", "--out", dataset, "--no-ledger"]);
     await serving(dataset, async ({ url, readySeconds, peakMiB }) => {
-      const load = (/** @type {string} */ flags) => json(stress, `load|${url}/v1/datasets/data|${flags}`);
       report("start", { readySeconds });
       let capacity = 0;
       for (const clients of [1, 16, 64]) {
-        const figures = await load(`--clients=${clients}|--seconds=10`);
+        const figures = await loadOn(url, `--clients=${clients}|--seconds=10`);
         capacity = Math.max(capacity, Number(figures.answered_per_second));
         report(`${clients} clients`, figures);
       }
       let [running, slowestProbeSeconds] = [true, 0];
-      const overload = load(`--clients=600|--seconds=60|--rate=${10 * capacity}`).finally(() => (running = false));
+      const overload = loadOn(url, `--clients=600|--seconds=60|--rate=${10 * capacity}`).finally(
+        () => (running = false),
+      );
       for (; running; await sleep(250)) {
         const start = performance.now();
         if (!(await fetch(`${url}/healthz`)).ok) throw new Error("/healthz failed");
@@ -120,8 +125,12 @@ const benchmarks = {
       const start = performance.now();
       const checked = await checkPlanted(url, 2.07e9);
       report("planted", { ...checked, seconds: secondsSince(start), memoryMiB: peakMiB() });
-      report("a lone check", await timeChecks(url));
+      await timeRevealing(url);
     });
+    const baseline = process.env.UNASKED_BASELINE;
+    if (baseline) await serving(dataset, async ({ url }) => report("baseline", await timeChecks(url)), baseline);
+    await buildHashes(2.07e9, "--false-positives=1e-6", "--counts=none", "--optimize=load");
+    await serving(dataset, ({ url }) => timeRevealing(url));
   },
 };
 

@@ -49,11 +49,12 @@ export const info = (/** @type {string} */ dataset) =>
  * @template T
  * @param {string} dataset
  * @param {(server: { url: string, listeningSeconds: number, readySeconds: number, peakMiB(): number }) => Promise<T>} work
+ * @param {string} [server] another binary to serve with
  */
-export async function serving(dataset, work) {
+export async function serving(dataset, work, server = binary) {
   const start = performance.now();
   const args = ["serve", dataset, "--listen", "127.0.0.1:0", "--threads", "1", "--reload-interval", "100ms"];
-  const child = spawn(binary, [...args, "--log-level", "warn"], { stdio: ["ignore", "pipe", "inherit"] });
+  const child = spawn(server, [...args, "--log-level", "warn"], { stdio: ["ignore", "pipe", "inherit"] });
   try {
     const peakMiB = watchMemory(child);
     const [line] = await once(createInterface(child.stdout), "line");

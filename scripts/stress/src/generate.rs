@@ -6,7 +6,7 @@ use std::ops::Range;
 use anyhow::Result;
 use unasked_core::password::HashKind;
 
-const PLANTED_EVERY: u64 = 2_000_000;
+pub const PLANTED_EVERY: u64 = 2_000_000;
 
 fn output() -> impl Write {
     BufWriter::with_capacity(1 << 20, io::stdout().lock())

@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use unasked_core::protocol::{Client, ClientOptions};
+use unasked_core::protocol::{Client, ClientOptions, Content, Lookup, Question, Reveal};
 
-use crate::generate::record;
+use crate::generate::{PLANTED_EVERY, record};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The address of an array's manifest
+    /// The address of the manifest of a dataset of generated records or hashes
     url: String,
     #[arg(long)]
     clients: u32,
@@ -21,6 +21,20 @@ pub struct Args {
     /// Queries a second from all clients together [default: as many as are answered]
     #[arg(long)]
     rate: Option<f64>,
+    /// Bits of each password's hash to reveal
+    #[arg(long, default_value_t = 0)]
+    reveal_bits: u8,
+}
+
+/// A lookup that gives `true` if its result is right.
+fn lookup(client: &Client, position: u64, reveal_bits: u8) -> Result<Lookup<bool>> {
+    if *client.descriptor().content() == Content::Array {
+        return Ok(client.at(&[position], 1)?.map(move |found| found == Some(record(position))));
+    }
+    let password = format!("planted {}", position - position % PLANTED_EVERY);
+    let question =
+        Question::passwords(&[password], 1)?.revealing(Reveal::new(reveal_bits, None)?)?;
+    Ok(client.ask(&question)?.map(|breach| breach.is_some()))
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -40,13 +54,12 @@ pub fn run(args: &Args) -> Result<()> {
             let due = Duration::from_secs_f64(args.rate.map_or(0.0, |rate| number as f64 / rate));
             thread::sleep(due.saturating_sub(start.elapsed()));
             let (asked, position) = (Instant::now(), number * 2_654_435_761 % records);
-            let mut lookup = client.at(&[position], 1)?;
+            let mut lookup = lookup(&client, position, args.reveal_bits)?;
             match agent.post(&route).send(&lookup.request()?.context("no request")?.body) {
                 Err(ureq::Error::StatusCode(503)) => continue,
                 reply => lookup.receive(reply?.body_mut().read_to_vec()?)?,
             }
-            let is_right = lookup.finish()?.remove(0)? == Some(record(position));
-            ensure!(is_right, "record {position} came back wrong");
+            ensure!(lookup.finish()?.remove(0)?, "record {position} came back wrong");
             times.push(asked.elapsed().as_secs_f64() * 1e3);
         }
         Ok(times)

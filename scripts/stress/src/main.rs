@@ -18,7 +18,7 @@ enum Command {
     Planted { count: u64 },
     /// Print records of 256 bytes
     Records { count: u64 },
-    /// Fetch such records from a server, check them, and print what happened as JSON
+    /// Fetch such records or passwords from a server, check them, and print what happened as JSON
     Load(load::Args),
 }
 
