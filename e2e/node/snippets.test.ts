@@ -14,6 +14,7 @@ import {
   PAGES,
   type Snippet,
   snippetsOf,
+  usualPasswords,
 } from "../support/snippets.js";
 
 const SHELL = readFileSync(join(root, "e2e/support/snippet-shell.sh"), "utf8");
@@ -44,7 +45,7 @@ let jobs: Server;
 let proxy: Server;
 beforeAll(async () => {
   server = await startServer(await exampleDatasets());
-  jobs = await startServer(await jobDatasets());
+  jobs = await startServer([...(await jobDatasets()), await usualPasswords()]);
   proxy = await startListening(["proxy", "--url", server.url]);
 });
 afterAll(() => Promise.all([server?.stop(), jobs?.stop(), proxy?.stop()]));

@@ -23,7 +23,8 @@ const define = (word: string) => client.dataset().getText(word);
 
 for (const [engine, file, fetched, ...flags] of ENGINES) {
   test(`${[engine, ...flags].join(" ")} fetches words of WordNet, with only its own code`, async ({ page, open }) => {
-    const words = file === "group" ? wordSample(6, 30) : wordSample(300);
+    const isSlow = file === "group" || flags.includes("--set=dimensions=3");
+    const words = isSlow ? wordSample(6, 30) : wordSample(300);
     const site = await Site.serve([once(table("words", words, ["--engine", engine, ...flags]))]);
     await open(site, { allowEngines: [engine] });
     for (const [word, definitions] of words.slice(-fetched))

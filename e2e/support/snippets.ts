@@ -57,8 +57,14 @@ const JOB_FILES = {
   "codes.csv": "code,title\nS72,Fracture of femur\nS52,Fracture of forearm\n",
   "users.txt": "+44 7700 900123\n+44 7700 900124\n",
 };
-/** These pages have a server of their own, since beside ranges a `get` would have to name its dataset. */
-export const JOB_PAGES = ["blocklists", "ranges", "search", "contacts"].map((name) => `docs/${name}.md`);
+/**
+ * These pages have a server of their own. Beside ranges a `get` would have to name its dataset, and no bits can be
+ * revealed to one with full hashes.
+ */
+export const JOB_PAGES = ["blocklists", "ranges", "search", "contacts", "cost"].map((name) => `docs/${name}.md`);
+
+/** Passwords as they are built by default. */
+export const usualPasswords = () => once(countedPasswords(COUNTS, "passwords", []));
 
 export function jobDatasets(): Promise<string[]> {
   const build = (kind: DatasetSpec["kind"], name: string, file: keyof typeof JOB_FILES, ...flags: string[]) =>
