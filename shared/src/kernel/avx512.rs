@@ -6,7 +6,7 @@ mod table;
 use std::arch::x86_64::*;
 
 #[cfg(feature = "server")]
-pub(super) use self::table::{pack, scan, scan_shared, share};
+pub(super) use self::table::{pack, pack_shared, scan, scan_shared, share, share_packing};
 #[cfg(feature = "server")]
 pub(super) use super::avx2::split_factors;
 use super::float::{FloatVector, modular_kernels};

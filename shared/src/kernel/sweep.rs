@@ -143,7 +143,20 @@ impl Kernel {
     pub(crate) fn pack(self, matrix: &[u8], keys: &[&[u64]]) -> Vec<Vec<u64>> {
         let Some(columns) = keys.first().map(|key| key.len()) else { return Vec::new() };
         debug_assert!(keys.iter().copied().flatten().all(|y| y >> PACK_BITS == 0));
-        let mut products = sweep(matrix, columns, keys, |_, panel, key, sums| {
+        #[cfg(target_arch = "x86_64")]
+        let mut shared = (self.0 == Isa::Avx512 && keys.len() >= SHARING_QUERIES)
+            .then(|| SharedPanel(Zeroable::zeroed()));
+        let mut products = sweep(matrix, columns, keys, |_turn, panel, key, sums| {
+            #[cfg(target_arch = "x86_64")]
+            if let Some(shared) = &mut shared {
+                // SAFETY: as in `dispatch`.
+                return unsafe {
+                    if _turn == 0 {
+                        super::avx512::share_packing(panel, shared);
+                    }
+                    super::avx512::pack_shared(panel, shared, key, sums);
+                };
+            }
             dispatch!(self, pack(panel, key, sums));
         });
         // Every stored entry is 2^31 too large, which added 2^31 times the key's sum to each row.

@@ -155,9 +155,11 @@ fn packing_products_equal_plain_arithmetic() {
             (0..strips * columns * 16).map(|_| fill.unwrap_or(rng.word() as i32)).collect();
         let stored: Vec<u8> =
             entries.iter().flat_map(|&entry| pack_word(entry).to_le_bytes()).collect();
-        let keys = [(0..columns).map(|_| rng.word() & mask).collect(), vec![mask; columns]];
-        for (kernel, count) in Kernel::available().flat_map(|kernel| [(kernel, 1), (kernel, 2)]) {
-            let products = kernel.pack(&stored, &[&keys[0][..], &keys[1][..]][..count]);
+        let mut keys =
+            [(); 4].map(|()| (0..columns).map(|_| rng.word() & mask).collect::<Vec<_>>());
+        keys[1].fill(mask);
+        for (kernel, count) in Kernel::available().flat_map(|it| [(it, 1), (it, 2), (it, 4)]) {
+            let products = kernel.pack(&stored, &keys.each_ref().map(Vec::as_slice)[..count]);
             for (key, row) in (0..count).flat_map(|key| (0..16 * strips).map(move |row| (key, row)))
             {
                 let entry =

@@ -104,10 +104,60 @@ pub fn pack(panel: Panel, key: &[u64], sums: &mut Sums<u64>) {
             *top = _mm512_add_epi16(*top, _mm512_mullo_epi16(words, high));
         }
     }
-    for (sums, [even, odd, top]) in sums.iter_mut().zip(totals) {
-        let (full, top): ([[u64; 8]; 2], [u32; 16]) = (cast([even, odd]), cast(top));
-        for (i, sum) in sums.iter_mut().enumerate() {
-            *sum = sum.wrapping_add(full[i % 2][i / 2]).wrapping_add(u64::from(top[i]) << 32);
+    for (sums, totals) in sums.iter_mut().zip(totals) {
+        add_packed(sums, totals);
+    }
+}
+
+/// Prepares a panel of the packing matrix once, for all the keys of a pass. Each pair of strips gets
+/// its odd entries shifted down, and the low halves of all its entries in one vector.
+#[target_feature(enable = "avx512bw")]
+pub fn share_packing(panel: Panel, shared: &mut SharedPanel) {
+    for ([first, second], shared) in panel.as_chunks().0.iter().zip(&mut shared.0) {
+        for ((first, second), shared) in first.iter().zip(*second).zip(shared) {
+            let (first, second) = (cast(*first), cast(*second));
+            shared[0] = cast(_mm512_srli_epi64::<32>(first));
+            shared[1] = cast(_mm512_srli_epi64::<32>(second));
+            shared[2] =
+                cast(_mm512_mask_blend_epi16(0xaaaa_aaaa, first, _mm512_slli_epi32::<16>(second)));
         }
+    }
+}
+
+/// One 16-bit product now gives the `top` of two strips.
+#[target_feature(enable = "avx512bw")]
+pub fn pack_shared(panel: Panel, shared: &SharedPanel, key: &[u64], sums: &mut Sums<u64>) {
+    assert!(panel.iter().all(|strip| strip.len() == key.len()) && key.len() <= shared.0[0].len());
+    let zero = _mm512_setzero_si512();
+    let (mut totals, mut tops) = ([[zero; 2]; PANEL_STRIPS], [zero; PANEL_STRIPS / 2]);
+    let key: &[[u32; 2]] = bytemuck::cast_slice(key);
+    for (at, &[low, high]) in key.iter().enumerate() {
+        let (low, high) = (_mm512_set1_epi32(low as i32), _mm512_set1_epi16(high as i16));
+        for (strip, [even, odd]) in totals.iter_mut().enumerate() {
+            let (words, shifted) = (panel[strip][at], shared.0[strip / 2][at][strip % 2]);
+            *even = _mm512_add_epi64(*even, _mm512_mul_epu32(cast(words), low));
+            *odd = _mm512_add_epi64(*odd, _mm512_mul_epu32(cast(shifted), low));
+        }
+        for (top, shared) in tops.iter_mut().zip(&shared.0) {
+            *top = _mm512_add_epi16(*top, _mm512_mullo_epi16(cast(shared[at][2]), high));
+        }
+    }
+    let [left, right] = tops;
+    let tops = [left, _mm512_srli_epi32::<16>(left), right, _mm512_srli_epi32::<16>(right)];
+    for ((sums, [even, odd]), top) in sums.iter_mut().zip(totals).zip(tops) {
+        add_packed(sums, [even, odd, top]);
+    }
+}
+
+/// Joins a strip's three totals, and adds them to its sums in their order.
+#[inline]
+#[target_feature(enable = "avx512bw")]
+fn add_packed(sums: &mut [u64; 16], [even, odd, top]: [__m512i; 3]) {
+    let even = _mm512_add_epi64(even, _mm512_slli_epi64::<32>(top));
+    let odd = _mm512_add_epi64(odd, _mm512_maskz_mov_epi32(0xaaaa, top));
+    let orders: [[i64; 8]; 2] = [[0, 8, 1, 9, 2, 10, 3, 11], [4, 12, 5, 13, 6, 14, 7, 15]];
+    for (sums, order) in sums.as_chunks_mut::<8>().0.iter_mut().zip(orders) {
+        *sums =
+            cast(_mm512_add_epi64(cast(*sums), _mm512_permutex2var_epi64(even, cast(order), odd)));
     }
 }

@@ -1,8 +1,8 @@
 //! `sealpir`, `mulpir` and `xpir`: the entries form a cube, and each dimension has its selectors.
 //!
-//! - XPIR: Aguilar-Melchor, Barrier, Fousse and Killijian, PETS 2016.
+//! - XPIR: Aguilar-Melchor, Barrier, Fousse and Killijian, PETS 2016. The scheme is Stern's.
 //! - SealPIR: Angel, Chen, Laine and Setty, "PIR with compressed queries and amortized query
-//!   processing", IEEE S&P 2018.
+//!   processing", IEEE S&P 2018. Ours has the optimisations of the next paper.
 //! - MulPIR: Ali et al., "Communication–Computation Trade-offs in PIR", USENIX Security 2021.
 //!
 //! A dimension has one selector for each coordinate, which encrypts 1 if that coordinate is wanted
