@@ -26,15 +26,17 @@ pub struct Args {
     reveal_bits: u8,
 }
 
-/// A lookup that gives `true` if its result is right.
-fn lookup(client: &Client, position: u64, reveal_bits: u8) -> Result<Lookup<bool>> {
+type Found = Option<Vec<u8>>;
+
+/// The lookup of a record, or of the planted password before it, and what it must give.
+fn lookup(client: &Client, position: u64, reveal_bits: u8) -> Result<(Lookup<Found>, Found)> {
     if *client.descriptor().content() == Content::Array {
-        return Ok(client.at(&[position], 1)?.map(move |found| found == Some(record(position))));
+        return Ok((client.at(&[position], 1)?, Some(record(position))));
     }
     let password = format!("planted {}", position - position % PLANTED_EVERY);
     let question =
         Question::passwords(&[password], 1)?.revealing(Reveal::new(reveal_bits, None)?)?;
-    Ok(client.ask(&question)?.map(|breach| breach.is_some()))
+    Ok((client.ask(&question)?.map(|breach| breach.map(|_| Vec::new())), Some(Vec::new())))
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -54,12 +56,12 @@ pub fn run(args: &Args) -> Result<()> {
             let due = Duration::from_secs_f64(args.rate.map_or(0.0, |rate| number as f64 / rate));
             thread::sleep(due.saturating_sub(start.elapsed()));
             let (asked, position) = (Instant::now(), number * 2_654_435_761 % records);
-            let mut lookup = lookup(&client, position, args.reveal_bits)?;
+            let (mut lookup, expected) = lookup(&client, position, args.reveal_bits)?;
             match agent.post(&route).send(&lookup.request()?.context("no request")?.body) {
                 Err(ureq::Error::StatusCode(503)) => continue,
                 reply => lookup.receive(reply?.body_mut().read_to_vec()?)?,
             }
-            ensure!(lookup.finish()?.remove(0)?, "record {position} came back wrong");
+            ensure!(lookup.finish()?.remove(0)? == expected, "record {position} came back wrong");
             times.push(asked.elapsed().as_secs_f64() * 1e3);
         }
         Ok(times)
