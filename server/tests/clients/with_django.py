@@ -6,6 +6,7 @@ import sys
 import django
 from django.conf import settings
 from django.core.exceptions import ValidationError
+from django.utils import translation
 
 url, *passwords = sys.argv[1:]
 settings.configure(
@@ -14,6 +15,8 @@ settings.configure(
     PWNED_VALIDATOR_TIMEOUT=60,
 )
 django.setup()
+# django-pwned-passwords imports this name, which Django 4 removed.
+translation.ugettext = translation.gettext
 
 
 def validators():
