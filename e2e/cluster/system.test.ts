@@ -154,7 +154,8 @@ test("shards follow too, and a missing one gives an error", async () => {
   for (let round = 1; round <= 5; round++) await swap([gateway]);
   expect(await stop()).toBeGreaterThan(20);
 
-  await second.stop();
+  // A table this small has one block, which the first shard holds.
+  await first.stop();
   await until("the gateway is not ready", async () => (await fetch(`${gateway.url}/readyz`)).status === 503);
   await expect(createClient({ url }).checkPassword("p1")).rejects.toMatchObject({ status: 503 });
 });
