@@ -87,11 +87,11 @@ export async function ensureFromConda(packages) {
  * @param {string} name the crate's
  * @param {string} [version] by default, the latest
  */
-export async function ensureFromCargo(name, version, program = name) {
+export async function ensureFromCargo(name, version, { program = name, locked = true } = {}) {
   process.env.PATH += delimiter + join(tools, "bin");
   if (findPrograms(program).length > 0) return;
-  const which = ["--bin", program, version ? `${name}@${version}` : name];
-  await step(`Building ${name}`, () => run("cargo", ["install", "--debug", "--locked", "--root", tools, ...which]));
+  const which = [...(locked ? ["--locked"] : []), "--bin", program, version ? `${name}@${version}` : name];
+  await step(`Building ${name}`, () => run("cargo", ["install", "--debug", "--root", tools, ...which]));
 }
 
 /**

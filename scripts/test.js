@@ -119,7 +119,8 @@ const slow = {
     await ensureRustProgram("wasm-pack");
     // The test keeps wasm-pack off the network, so all that it would download comes first.
     const version = /"wasm-bindgen"\s+version = "(.+)"/.exec(readFileSync(join(root, "Cargo.lock"), "utf8"))?.[1];
-    await ensureFromCargo("wasm-bindgen-cli", version, "wasm-bindgen");
+    // Only its own version matters, and a mirror may lack the very latest crates that its lock file names.
+    await ensureFromCargo("wasm-bindgen-cli", version, { program: "wasm-bindgen", locked: false });
     await run("cargo", ["fetch", "--locked"]);
     await vitest("e2e/full/wasm-pack");
   },

@@ -23,7 +23,7 @@ type Strings<T> = T extends string ? (string extends T ? never : T) : never;
 type Names<T> = T extends string ? Strings<T>
   : T extends object ? { [Key in keyof T & string]: Key | \`\${Key}: \${Strings<T[Key]>}\` }[keyof T & string]
   : never;
-declare function noneLost<Lost extends never>(): void;
+declare function noneLost<Lost extends "nothing lost">(): void;
 `;
 
 const OPTIONS: ts.CompilerOptions = {
