@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::PossibleValuesParser;
+use etcetera::BaseStrategy;
 use serde::Serialize;
 use serde_json::json;
 use unasked_core::engine::registry::ENGINES;
@@ -78,13 +79,15 @@ impl Server {
             reveal: Reveal::new(self.reveal_bits, self.reveal_of.as_deref())?,
             token: self.token.clone(),
             root_certificates: self.ca_file.as_ref().map(read).transpose()?,
-            state_folder: self
-                .state_folder
-                .clone()
-                .or_else(|| Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("unasked"))),
+            state_folder: self.state_folder.clone().or_else(users_state_folder),
         };
         Ok(Client::with_options(&self.url, options)?)
     }
+}
+
+fn users_state_folder() -> Option<PathBuf> {
+    let folders = etcetera::choose_base_strategy().ok()?;
+    Some(folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("unasked"))
 }
 
 #[derive(clap::Args)]
