@@ -66,7 +66,7 @@ fn rows_from_before_an_update_are_errors_on_a_layout_with_several_fetches() {
         let table = format!("k,v\n{}", numbered(300, |n| format!("key{n},{n}")));
         let dataset =
             pinned.build("table", "words", &table, &[&["--layout=cuckoo"], expiry].concat());
-        let old = Server::start(&[&pinned.keep(&dataset, "old/words")], &[]);
+        let old = std::sync::Arc::new(Server::start(&[&pinned.keep(&dataset, "old/words")], &[]));
         let before = info(&dataset)["descriptor"].as_str().unwrap().to_owned();
         pinned.run("update", &dataset, &["--add", "-"], "k,v\na,1\nb,2\nc,3\n").exits(0);
         assert_ne!(info(&dataset)["descriptor"], before);
@@ -74,10 +74,12 @@ fn rows_from_before_an_update_are_errors_on_a_layout_with_several_fetches() {
         pinned.ask(&new.url, &dataset, &["get", "key7", "a"], "").exits(0);
 
         let shape_id = blake3::hash(&hex::decode(before).unwrap());
+        // The relay's thread never ends, so a server that it owned would outlive the tests.
+        let borrowed = std::sync::Arc::downgrade(&old);
         let host = Relay::to(&new, move |one| {
             if one.is_query() {
                 let query = [&one.body[..4], &shape_id.as_bytes()[..16], &one.body[20..]].concat();
-                let reply = old.post("/v1/datasets/words/query", &query);
+                let reply = borrowed.upgrade().unwrap().post("/v1/datasets/words/query", &query);
                 assert_eq!(reply.status, 200, "the two tables must have one shape");
                 one.reply = reply.body;
                 one.reseal();
