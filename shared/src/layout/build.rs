@@ -1,7 +1,7 @@
 //! From records to a table, in whichever layout.
 
 use super::buckets::fingerprints::Fingerprints;
-use super::buckets::{fingerprint_build, value_build};
+use super::buckets::{fingerprint_sizing, value_build};
 use super::census::{Census, Form};
 use super::records::{InOrder, Records};
 use super::registry::{open, parse};
@@ -23,7 +23,7 @@ pub fn candidates(census: &Census) -> Vec<LayoutSpec> {
     }
     let mut specs = match census.form {
         Form::Array => array::build::candidates(census.records(), census.longest() as usize),
-        Form::Fingerprints | Form::Numbers => fingerprint_build::candidates(census),
+        Form::Fingerprints | Form::Numbers => fingerprint_sizing::candidates(census),
         Form::Blocks { directory_bytes, .. } => ordered::build::candidates(census, directory_bytes),
         Form::Values => [
             value_build::candidates(census),

@@ -3,7 +3,7 @@
 //! A fingerprint is the top bits of a hash, so it can be shortened to make room, and never
 //! lengthened again.
 
-use super::fingerprint_build::width;
+use super::fingerprint_sizing::width;
 use super::fingerprints::{Fingerprints, Header, fingerprint, high_bits};
 use crate::layout::bits::{MAX_WIDTH, Reader};
 use crate::layout::census::FalsePositives;
