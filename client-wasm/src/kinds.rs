@@ -37,7 +37,8 @@ fn to_ascii(host: &str) -> Option<String> {
     url.hostname().strip_suffix(".a").map(Into::into)
 }
 
-/// The sort is `values`, `members` or `searches`. The first text is the region of phone numbers, and may be empty.
+/// The sort is `values`, `members` or `searches`. The first text is the region of phone numbers,
+/// and may be empty.
 pub fn question(sort: &str, texts: &[String], pad_to: u32) -> Result<Box<dyn AnyQuestion>> {
     let mut reader =
         KeyReader::new(PLATFORM, |text| decomposable(text).normalize_to("NFD"), to_ascii);

@@ -66,9 +66,9 @@ impl Cost {
     ///
     /// The score is a sum of logarithms, so a weight says how many percent more bytes are worth
     /// one percent less time or memory. A server's time matters little below the delay of a
-    /// network or, under load, below the time to handle a request. The balanced goal also weighs bytes and time more heavily once they are large
-    /// enough for a user to notice. Memory counts only a little here, since the planner limits it
-    /// by a rule of its own.
+    /// network or, under load, below the time to handle a request. The balanced goal also weighs
+    /// bytes and time more heavily once they are large enough for a user to notice. Memory counts
+    /// only a little here, since the planner limits it by a rule of its own.
     pub fn score(&self, goal: Goal) -> f64 {
         const NETWORK_MS: f64 = 5.0;
         const REQUEST_MS: f64 = 0.2;

@@ -38,9 +38,9 @@ mod table {
         }
     }
 
-    /// Splits the bytes into even and odd rows, as `avx512.rs` draws. Each column then has two SIMD
-    /// lanes, which are added at the end. The product with the high limb is shifted up by 16, so
-    /// only its low 16 bits count and it is not widened. All totals wrap.
+    /// Splits the bytes into even and odd rows, to match [`split_in_halves`]. Each column then has
+    /// two SIMD lanes, which are added at the end. The product with the high limb is shifted up by
+    /// 16, so only its low 16 bits count and it is not widened. All totals wrap.
     #[target_feature(enable = "neon")]
     pub fn scan(panel: Panel, factors: &[TileFactors], _bits: u32, sums: &mut Sums<u32>) {
         for (strip, sums) in panel.into_iter().zip(sums) {

@@ -55,9 +55,7 @@ impl<'a> CountedRecords<'a> {
     pub fn new(staged: &'a Staged, stage: Stage, progress: Progress<'a>) -> Self {
         Self { records: &*staged.source, stage, total: staged.census.records(), progress }
     }
-}
 
-impl CountedRecords<'_> {
     /// Runs a scan, which says how many records it is about to visit each time.
     fn counting(&self, scan: impl FnOnce(&mut dyn FnMut(usize)) -> Result<()>) -> Result<()> {
         let (mut done, mut next_report) = (0, 0);

@@ -190,7 +190,8 @@ fn load<const N: usize>(
     read.map_err(failed)
 }
 
-/// Overwrites a part without truncating it first, since ext4 forces a file to disk if it is emptied and written again.
+/// Overwrites a part without truncating it first, since ext4 forces a file to disk if it is emptied
+/// and written again.
 fn overwrite<const N: usize>(
     folder: &TempDir,
     part: usize,

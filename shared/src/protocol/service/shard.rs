@@ -37,7 +37,8 @@ impl Service {
     }
 
     /// The answer to a request, from every shard's part in order. A part that is damaged, or is of
-    /// another request, shard or version, is an error. A shard that need not be asked may have an empty one.
+    /// another request, shard or version, is an error. A shard that need not be asked may have an
+    /// empty one.
     pub fn merge(&self, body: &[u8], parts: &[Vec<u8>]) -> Result<Vec<u8>> {
         let received = self.receive(Route::Query, body)?;
         let mut request = Request { route: Route::Query, body: body.into(), reply_bytes: 0 };
@@ -55,6 +56,7 @@ impl Service {
             payloads.push(payload);
         }
         let (blocks, mut answers) = (blocks(&self.dataset)?, Vec::new());
+        let sheets = self.sheets(&received)?;
         for query in 0..received.count {
             let share = |all: &[u8]| {
                 let each = all.len() / received.count;
@@ -62,12 +64,7 @@ impl Service {
             };
             let parts: Vec<_> = payloads.iter().map(|&all| &all[share(all)]).collect();
             let query = &received.payload[share(received.payload)];
-            answers.extend(blocks.merge(
-                &self.dataset.setup,
-                query,
-                self.sheets(&received)?,
-                &parts,
-            )?);
+            answers.extend(blocks.merge(&self.dataset.setup, query, sheets.clone(), &parts)?);
         }
         Ok(wire::reply(body, Kind::Answer, &self.version, &answers))
     }
