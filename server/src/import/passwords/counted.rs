@@ -67,11 +67,11 @@ impl Counted {
                 bail!("{place}: expected a count {side} the password, as the other lines have");
             };
             // Quotes may be the password's own, or those of CSV.
-            let in_quotes = unquoted(password).filter(|_| self.separator != " ");
+            let in_quotes = unquoted(password.trim_ascii()).filter(|_| self.separator != " ");
             let in_quotes =
                 in_quotes.map(|text| String::from_utf8_lossy(text).replace("\"\"", "\""));
             let trimmed = is_padded.then(|| password.trim_ascii());
-            let or_else = in_quotes.as_ref().map(String::as_bytes).or(trimmed);
+            let or_else = in_quotes.iter().map(String::as_bytes).chain(trimmed).collect();
             sink.add_password(Listed { password, or_else, weight: Weight::Count(count), place })?;
         }
         Ok(())

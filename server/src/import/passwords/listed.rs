@@ -9,9 +9,9 @@ use crate::import::summary::Summary;
 /// A password that a list holds as text.
 pub(super) struct Listed<'a> {
     pub password: &'a [u8],
-    /// Another way to read it, where the file leaves doubt. Both are stored, since a record too
+    /// Other ways to read it, where the file leaves doubt. All are stored, since a record too
     /// many does less harm than a breached password that passes for safe.
-    pub or_else: Option<&'a [u8]>,
+    pub or_else: Vec<&'a [u8]>,
     pub weight: Weight,
     pub place: Place<'a>,
 }
@@ -36,6 +36,6 @@ pub(super) trait Sink {
 
 impl<'a> Listed<'a> {
     pub fn new(password: &'a [u8], weight: Weight, place: Place<'a>) -> Self {
-        Self { password, or_else: None, weight, place }
+        Self { password, or_else: Vec::new(), weight, place }
     }
 }

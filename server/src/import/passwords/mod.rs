@@ -123,7 +123,8 @@ impl<F: FnMut(ListForm, &Digest, u64) -> Result<()>> Sink for Reader<'_, F> {
         self.summary
     }
 
-    fn add_password(&mut self, Listed { password, or_else, weight, place }: Listed) -> Result<()> {
+    fn add_password(&mut self, listed: Listed) -> Result<()> {
+        let Listed { password, mut or_else, weight, place } = listed;
         let (measure, number) = match weight {
             Weight::Rank(rank) => {
                 self.ranks = rank;
@@ -148,11 +149,13 @@ impl<F: FnMut(ListForm, &Digest, u64) -> Result<()>> Sink for Reader<'_, F> {
             return Ok(());
         }
         self.passwords += 1;
-        let or_else = or_else.filter(|&other| other != password && !other.is_empty());
-        if or_else.is_some() {
-            self.summary.read += 1;
+        or_else.retain(|&other| other != password && !other.is_empty());
+        or_else.sort_unstable();
+        or_else.dedup();
+        if !or_else.is_empty() {
+            self.summary.read += or_else.len() as u64;
             let guess = "spaces, quotes or a salt may not be part of the password, so it was \
-                         stored both ways";
+                         stored with and without them";
             self.summary.guessed.add(guess, || place.to_string());
         }
         for written in [password].into_iter().chain(or_else) {
@@ -242,8 +245,8 @@ impl<F: FnMut(ListForm, &Digest, u64) -> Result<()>> Reader<'_, F> {
             } else if !password.is_empty() {
                 self.watch_for_hashes(&line, &mut hashes_in_a_row)?;
                 self.watch_for_pairs(&line, &mut pairs_in_a_row);
-                let (or_else, weight) =
-                    (is_padded.then(|| password.trim_ascii()), Weight::Rank(place.line - comments));
+                let or_else = Vec::from_iter(is_padded.then(|| password.trim_ascii()));
+                let weight = Weight::Rank(place.line - comments);
                 self.add_password(Listed { password, or_else, weight, place })?;
             }
         }

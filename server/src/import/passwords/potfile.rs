@@ -29,16 +29,22 @@ pub(super) fn read(mut lines: Lines, sink: &mut impl Sink) -> Result<()> {
             );
         };
         let (hash, password) = (&bytes[..colon], &bytes[colon + 1..]);
-        // With more colons, the password is either all the rest, or the field after a salt.
-        let last_colon = memchr::memrchr(b':', password).filter(|_| !is_hash_of(hash, password));
-        let after_salt = last_colon.map(|at| &password[at + 1..]);
-        // Spaces at the end of a line are the password's own if the hash says so.
-        let trimmed = Some(password.trim_ascii_end())
-            .filter(|&trimmed| trimmed != password && !is_hash_of(hash, password));
-        let or_else = after_salt.or(trimmed);
+        let mut or_else = other_readings(password);
+        if !or_else.is_empty() && is_hash_of(hash, password) {
+            or_else.clear();
+        }
         sink.add_password(Listed { password, or_else, weight: Weight::Unknown, place })?;
     }
     Ok(())
+}
+
+/// What else the text after a hash may mean. Its first field may be a salt, or all but its last,
+/// and spaces at its end may be padding.
+fn other_readings(text: &[u8]) -> Vec<&[u8]> {
+    let colons = [memchr::memchr(b':', text), memchr::memrchr(b':', text)];
+    let after_salt = colons.into_iter().flatten().map(|at| &text[at + 1..]);
+    let readings = after_salt.chain([text]).flat_map(|reading| [reading, reading.trim_ascii_end()]);
+    readings.filter(|reading| reading.len() < text.len()).collect()
 }
 
 /// Whether `hash` is the password's SHA-1, NTLM or MD5 in hex.

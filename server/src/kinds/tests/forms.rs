@@ -93,17 +93,21 @@ fn the_advice_for_an_ambiguous_list_reads_it() {
 }
 
 #[test]
-fn where_a_list_leaves_doubt_both_readings_are_stored() {
+fn where_a_list_leaves_doubt_each_reading_is_stored() {
     for (text, flags) in [
         (lines("{w} "), ""),
         (lines("\t{w}"), ""),
         (lines("{h}:salt:{w}"), "--format potfile"),
+        (lines("{h}:salt:{w}  "), "--format potfile"),
         (lines("\"{w}\",{n}"), "--format count-last"),
+        (lines(" \"{w}\" ,{n}"), "--format count-last"),
     ] {
         let (records, summary) = list(&text, flags).unwrap();
         assert!(records.iter().any(|record| record.starts_with(TULIP)), "{text}");
         assert_eq!(summary.guessed.total(), 4);
     }
+    let salted = list(lines("{h}:salt:red:{w}"), "--format potfile").unwrap().0;
+    assert!(salted.contains(&ranked("red:tulip", 1)) && salted.contains(&ranked("tulip", 1)));
 }
 
 #[test]
