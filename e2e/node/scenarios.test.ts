@@ -48,3 +48,14 @@ test.each(scenarios as Scenario[])("$name", async ({ dataset = "plain", faults =
     expect(routes(site.exchanges).join(" ").replaceAll(dataset, "manifest")).toBe(requests);
   }
 });
+
+// Replicas look for a new version once a second, so they may refuse each other's manifests that long.
+test("a lookup outlasts replicas that disagree", async () => {
+  let firstQuery: number | undefined;
+  site.intercept = async ({ route }, forward) => {
+    if (route !== "query") return forward();
+    firstQuery ??= performance.now();
+    return spoil(performance.now() - firstQuery < 1000 ? "stale-shape" : null, await forward());
+  };
+  expect(await createClient({ url: site.url }).dataset("plain").getText("a")).toBe("1");
+});

@@ -7,13 +7,14 @@ use unasked_core::ErrorKind;
 use unasked_core::password::{Breach, Digest};
 use unasked_core::protocol::{
     self, Content, KeyReader, Lookup, MAX_OPRF_ELEMENTS, Matches, Question, Region, Route,
-    STALE_RETRIES, ValueForm,
+    ValueForm,
 };
 
 use super::connection::{Connection, Opened};
 use super::error::{Error, Result};
 use super::fork::PerProcess;
 use super::info::{self, DatasetInfo};
+use super::restarts::RESTART_DELAYS;
 use super::stop::Stop;
 use super::transport::{Patience, Waiting, segment};
 use super::value::{Format, Value};
@@ -245,7 +246,7 @@ impl Dataset {
         start: impl Fn(&protocol::Client) -> unasked_core::Result<Lookup<T>>,
     ) -> Result<Vec<Result<T>>> {
         let padded = keys.max(1).next_multiple_of(batch.pad_to as usize);
-        let mut restarts = 0..STALE_RETRIES;
+        let mut delays = RESTART_DELAYS.into_iter();
         loop {
             self.stop.check()?;
             let opened = self.fresh()?;
@@ -262,8 +263,11 @@ impl Dataset {
                     (has_changed || is_gone) && Arc::ptr_eq(&opened, &current.opened);
             }
             let spend = || self.connection.restarts.spend(Instant::now());
-            if !has_changed || restarts.next().is_none() || !opened.may_restart.get_or_init(spend) {
-                return Err(error);
+            match delays.next() {
+                Some(delay) if has_changed && *opened.may_restart.get_or_init(spend) => {
+                    std::thread::sleep(delay);
+                }
+                _ => return Err(error),
             }
         }
     }

@@ -5,8 +5,15 @@
 
 use std::time::{Duration, Instant};
 
+use unasked_core::protocol::STALE_RETRIES;
+
 use super::fork::PerProcess;
 
+/// The wait before each restart of a call. The first refusal most often means only that a kept
+/// manifest is old. Another means that replicas behind one address disagree, and they need time to
+/// catch up.
+pub(super) const RESTART_DELAYS: [Duration; STALE_RETRIES as usize] =
+    [Duration::ZERO, Duration::from_millis(400), Duration::from_millis(1500)];
 const BURST: u32 = 10;
 const REFILL: Duration = Duration::from_secs(5);
 

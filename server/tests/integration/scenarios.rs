@@ -1,6 +1,8 @@
 //! What a client does about each kind of failure. The SDK passes the same file, in
 //! `e2e/node/scenarios.test.ts`.
 
+use std::time::{Duration, Instant};
+
 use serde_json::{Value, json};
 use unasked::client::{Batch, Client, Options};
 
@@ -77,6 +79,23 @@ fn the_native_client_passes_every_scenario() {
             scope.spawn(|| run(scenario, &server));
         }
     });
+}
+
+/// Replicas look for a new version once a second, so they may refuse each other's manifests that long.
+#[test]
+fn a_lookup_outlasts_replicas_that_disagree() {
+    let scratch = Scratch::new();
+    let server = Server::start(&[&scratch.build("passwords", "list", "hunter2\n", &[])], &[]);
+    let mut first_query = None;
+    let relay = Relay::to(&server, move |exchange| {
+        if exchange.is_query()
+            && first_query.get_or_insert_with(Instant::now).elapsed() < Duration::from_secs(1)
+        {
+            spoil(&json!("stale-shape"), exchange);
+        }
+    });
+    let list = Client::new(&relay.url).unwrap().dataset("list").unwrap();
+    assert!(list.check_password("hunter2").unwrap().is_some());
 }
 
 /// This server lets every third try through, so that each lookup would succeed in the end.

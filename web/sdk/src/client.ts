@@ -1,5 +1,5 @@
 // The real client: which dataset, which module, which thread, and what to do when the dataset changes.
-import type { Call } from "./call.js";
+import { type Call, sleep } from "./call.js";
 import { Catalog, type Choice, fromHex, type Manifest } from "./catalog.js";
 import type { Needs, Offer } from "./compute/host.js";
 import type { Machine } from "./compute/machine.js";
@@ -9,14 +9,12 @@ import { UnaskedError } from "./errors.js";
 import { facade, type Source } from "./facade.js";
 import { Hashing } from "./hashing.js";
 import { Transport } from "./http.js";
-import { Gate, RestartBudget } from "./limits.js";
+import { Gate, RESTART_DELAYS_MS, RestartBudget } from "./limits.js";
 import type { Outcome, Question, Sort } from "./questions.js";
 import { Session } from "./session.js";
 import { SharedTask } from "./shared-task.js";
 import type { Client, ClientOptions } from "./types.js";
 
-/** How many rebuilds of a dataset one call will follow. */
-const MAX_RESTARTS = 3;
 const MANIFEST_FAULTS = ["stale-shape", "outdated", "invalid-manifest", "engine-not-allowed", "unsupported"];
 
 /** A session on one version of a dataset. It is freed when a newer one has replaced it and its calls have ended. */
@@ -132,8 +130,12 @@ class Connection implements Source {
           isRefreshed = true;
         } else if (error.code !== "stale-shape") {
           throw error;
-        } else if (++restarts > MAX_RESTARTS || !this.#restarts.allows(manifest)) {
-          throw new UnaskedError("server-error", "the server keeps refusing its own manifest", { cause: error });
+        } else {
+          const delay = RESTART_DELAYS_MS[restarts++];
+          if (delay === undefined || !this.#restarts.allows(manifest)) {
+            throw new UnaskedError("server-error", "the server keeps refusing its own manifest", { cause: error });
+          }
+          if (delay > 0) await sleep(delay, call.signal);
         }
       }
     }

@@ -2,6 +2,11 @@
 import { abortable, type Call } from "./call.js";
 import { isWorkerd } from "./platform.js";
 
+/**
+ * The wait before each restart of a call. The first refusal most often means only that a kept manifest is old. Another
+ * means that replicas behind one address disagree, and they need time to catch up.
+ */
+export const RESTART_DELAYS_MS = [0, 400, 1500];
 const RESTART_BURST = 10;
 const RESTART_REFILL_MS = 5000;
 
