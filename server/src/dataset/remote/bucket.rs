@@ -40,6 +40,12 @@ pub struct Bucket {
     timeout: Duration,
 }
 
+/// A file, with the size, time and tag that came in the same reply.
+pub(super) struct Download {
+    pub meta: ObjectMeta,
+    pub bytes: Vec<u8>,
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("the store has stalled (see --store-timeout)")]
 struct Stalled;
@@ -85,7 +91,7 @@ impl Bucket {
         if_found(request(&key, async || Ok(within(self.timeout, self.store.head(&key)).await??)))
     }
 
-    pub(super) fn manifest_bytes(&self) -> Result<Option<Vec<u8>>> {
+    pub(super) fn manifest(&self) -> Result<Option<Download>> {
         if_found(self.get(&self.manifest_key(), MAX_MANIFEST_BYTES))
     }
 
@@ -97,10 +103,10 @@ impl Bucket {
     }
 
     /// Downloads a file that should have at most `limit` bytes.
-    pub(super) fn get(&self, key: &Key, limit: u64) -> Result<Vec<u8>> {
+    pub(super) fn get(&self, key: &Key, limit: u64) -> Result<Download> {
         request(key, async || {
             let reply = within(self.timeout, self.store.get(key)).await??;
-            let size = reply.meta.size;
+            let (meta, size) = (reply.meta.clone(), reply.meta.size);
             ensure!(size <= limit, "it is damaged: it has {size} bytes, and at most {limit} fit");
             let download = async {
                 let (mut chunks, mut bytes) =
@@ -108,7 +114,7 @@ impl Bucket {
                 while let Some(chunk) = within(self.timeout, chunks.next()).await? {
                     bytes.extend_from_slice(&chunk?);
                 }
-                Ok(bytes)
+                Ok(Download { meta, bytes })
             };
             within(self.time_for(size), download).await?
         })

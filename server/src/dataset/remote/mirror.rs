@@ -62,12 +62,11 @@ impl Mirror {
         if self.is_suspect.swap(false, Ordering::Relaxed) {
             (progress.pulled, progress.verified) = Default::default();
         }
-        let published = Some(self.bucket.manifest_meta()?.context(NOTHING)?);
-        if published == progress.pulled {
+        if Some(self.bucket.manifest_meta()?.context(NOTHING)?) == progress.pulled {
             return Ok(());
         }
-        let manifest = Manifest::parse(&self.bucket.manifest_bytes()?.context(NOTHING)?)?;
-        let manifest = manifest.for_replicas();
+        let published = self.bucket.manifest()?.context(NOTHING)?;
+        let manifest = Manifest::parse(&published.bytes)?.for_replicas();
         accept(&manifest)?;
 
         let unfinished = progress.unfinished.take().filter(|(begun, _)| *begun == manifest);
@@ -81,7 +80,8 @@ impl Mirror {
             return Err(error);
         }
         writer.switch_to(manifest)?;
-        progress.pulled = published;
+        // The download's own tag, since a cache may have given an older file than it announced.
+        progress.pulled = Some(published.meta);
         Ok(())
     }
 
@@ -113,7 +113,7 @@ impl Mirror {
 
     fn fetch(&self, listed: SegmentRef, writer: &Writer) -> Result<()> {
         let key = self.bucket.segment_key(&listed);
-        let bytes = self.bucket.get(&key, listed.bytes)?;
+        let bytes = self.bucket.get(&key, listed.bytes)?.bytes;
         ensure!(SegmentRef::of(&bytes) == listed, "{key} is damaged: publish again to mend it");
         writer.store(SEGMENTS, &bytes).map(drop)
     }

@@ -43,7 +43,7 @@ impl Bucket {
     }
 
     fn upload(&self, dataset: &Dataset, compare: Compare) -> Result<Published> {
-        let before = match self.manifest_bytes()?.map(|bytes| Manifest::parse(&bytes)) {
+        let before = match self.manifest()?.map(|file| Manifest::parse(&file.bytes)) {
             Some(Err(error)) if error.is::<NewerFormat>() => return Err(error),
             parsed => parsed.and_then(Result::ok),
         };
@@ -53,8 +53,9 @@ impl Bucket {
         let upload_unless_intact = |listed: SegmentRef| -> Result<Option<SegmentRef>> {
             let key = self.segment_key(&listed);
             // A file that the store cannot give back is as good as damaged.
-            let has_hash =
-                || self.get(&key, listed.bytes).is_ok_and(|b| SegmentRef::of(&b) == listed);
+            let has_hash = || {
+                self.get(&key, listed.bytes).is_ok_and(|file| SegmentRef::of(&file.bytes) == listed)
+            };
             if stored_size(&listed) == Some(listed.bytes)
                 && (compare == Compare::Size || has_hash())
             {

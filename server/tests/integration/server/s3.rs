@@ -13,6 +13,7 @@ use super::remote::{ADMIN, QUICK_RELOAD};
 use crate::support::{Output, Run, Scratch, Server, unasked, wait_until};
 
 const URL: &str = "s3://bucket/passwords";
+const MANIFEST: &str = "passwords/manifest.json";
 const SEGMENTS: &str = "passwords/segments/";
 
 #[derive(Default)]
@@ -22,6 +23,9 @@ struct Contents {
     stall: Option<&'static str>,
     stall_only_once: bool,
     forbid_deletes: bool,
+    /// What downloads of the manifest give in its place, as from a cache that lags.
+    stale_manifest: Option<Bytes>,
+    stale_downloads: usize,
 }
 
 /// Like Google's S3 API, it cannot delete many files in one request.
@@ -105,7 +109,9 @@ async fn respond(
 impl Contents {
     fn apply(&mut self, method: &Method, key: &str, body: Bytes) -> Response {
         let tag = |bytes: &Bytes| ("etag", format!("\"{}\"", blake3::hash(bytes)));
-        match (method.as_str(), self.files.get(key).cloned()) {
+        let stale = self.stale_manifest.clone().filter(|_| method == "GET" && key == MANIFEST);
+        self.stale_downloads += usize::from(stale.is_some());
+        match (method.as_str(), stale.or_else(|| self.files.get(key).cloned())) {
             ("GET", _) if key.is_empty() => self.list_segments().into_response(),
             ("GET" | "HEAD", Some(bytes)) => {
                 let time = ("last-modified", "Thu, 01 Jan 2026 00:00:00 GMT".into());
@@ -172,6 +178,20 @@ fn a_replica_reports_a_stalled_store_and_then_catches_up() {
         store.contents().stall = None;
         wait_until("it catches up", || behind() == 0.0 && replica.is_breached(password));
     }
+}
+
+#[test]
+fn a_stale_download_of_the_manifest_does_not_leave_a_replica_behind() {
+    let store = Store::start();
+    store.publish("one");
+    let replica = store.replica();
+    let old = store.contents().files[MANIFEST].clone();
+    store.contents().stale_manifest = Some(old);
+    store.publish("two");
+    // The publisher makes one of them.
+    wait_until("the replica has read it", || store.contents().stale_downloads > 1);
+    store.contents().stale_manifest = None;
+    wait_until("it catches up", || replica.is_breached("two"));
 }
 
 #[test]
