@@ -17,9 +17,7 @@ import { run } from "../run.js";
  * @typedef {{ records: number, recordBytes: number, results: Result[], baseline?: string }} Comparison
  */
 
-export const { values: flags } = parseArgs({
-  options: { resume: { type: "boolean" }, "only-ipir-sp": { type: "boolean" } },
-});
+const { values: flags } = parseArgs({ options: { resume: { type: "boolean" } } });
 const saved = join(cargoTarget, "figures");
 
 export const buildServer = () => run("cargo", ["build", "--release", "--locked"]);

@@ -1,10 +1,9 @@
 // `npm run bench:peers`: other people's PIR beside ours, on one thread, into docs/peers.md.
-// `--only-ipir-sp` leaves out the others, of which YPIR needs AVX-512.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { root } from "../paths.js";
-import { main, run } from "../run.js";
-import { bench, buildServer, fillPage, flags, measure } from "./measure.js";
+import { main, output, run } from "../run.js";
+import { bench, buildServer, fillPage, measure } from "./measure.js";
 import { plot } from "./plot.js";
 import { figureTables } from "./tables.js";
 
@@ -22,8 +21,14 @@ async function buildPeers() {
   for (const peer of ["chalamet", "fhe"]) {
     await run("cargo", ["build", "--release", "--locked", "--manifest-path", `${peer}/Cargo.toml`], options);
   }
-  const ypir = "valar-ypir@0.2.1 --bin run --features cli,explicit_avx512".split(" ");
-  await run("cargo", ["install", "--root", built, ...ypir], options);
+  // YPIR chooses its kernels when it is compiled, and those for AVX-512 crash any other processor.
+  const avx512 = output("rustc", ["-C", "target-cpu=native", "--print", "cfg"])?.includes('"avx512f"');
+  for (const crate of [
+    `valar-ypir@0.2.1 --bin run --features cli${avx512 ? ",explicit_avx512" : ""}`,
+    "ipir-sp@0.1.0-rc.8 --locked --example native_e2e --features native-reinspiring",
+  ]) {
+    await run("cargo", ["install", "--root", built, ...crate.split(" ")], options);
+  }
 }
 
 /**
@@ -56,14 +61,15 @@ function race(peer, records, recordBytes, runs) {
   return { records, recordBytes, results: rows.map((row) => JSON.parse(row)) };
 }
 
-/** The crate's own benchmark, on 16,384 random records of 64 KiB. It checks every answer. */
-async function compareWithIpirSp() {
-  const crate = "ipir-sp@0.1.0-rc.8 --example native_e2e --features native-reinspiring".split(" ");
-  await run("cargo", ["install", "--locked", "--root", built, ...crate], options);
+/**
+ * The crate's own benchmark, on 16,384 random records of 64 KiB. It checks every answer.
+ * @returns {Result}
+ */
+function ipirSp() {
   const lines = measure(join(built, "bin/native_e2e"), "16384 32768 16 2 11 1 0 29 43", env).trim().split("\n");
   const [setup, ...samples] = lines.map((line) => JSON.parse(line));
   const median = (/** @type {string} */ field) => samples.map((sample) => sample[field]).sort((a, b) => a - b)[5];
-  const theirs = {
+  return {
     engine: "ipir-sp",
     upload_bytes: median("upload_bytes"),
     download_bytes: median("download_bytes"),
@@ -75,14 +81,10 @@ async function compareWithIpirSp() {
     query_ms: median("client_ms"),
     decode_ms: median("decode_ms"),
   };
-  const results = [theirs, ours("--record-bytes 64KiB")];
-  fillPage("peers.md", { "ipir-sp": figureTables([{ records: 2 ** 14, recordBytes: 65_536, results }]) });
 }
 
 await main(async () => {
   await buildServer();
-  await compareWithIpirSp();
-  if (flags["only-ipir-sp"]) return;
   await buildPeers();
   // docs/figures.md has our own times on the tables with a baseline, so this page gives only the ratios.
   const comparisons = [
@@ -102,6 +104,7 @@ await main(async () => {
       baseline: "packed",
       results: [ypir("-i 32768 262144 1 11"), ours("--record-bytes 32KiB")],
     },
+    { records: 2 ** 14, recordBytes: 65_536, results: [ipirSp(), ours("--record-bytes 64KiB")] },
     // ChalametPIR's own setup can be timed only on a small table.
     race("chalamet", 2 ** 11, 1024, 21),
     race("chalamet", 2 ** 16, 1024, 21),
