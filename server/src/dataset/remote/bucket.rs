@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use futures_util::StreamExt;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path as Key;
-use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutPayload};
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutPayload, UpdateVersion};
 use tokio::runtime::Runtime;
 
 use crate::dataset::store::manifest;
@@ -120,11 +120,32 @@ impl Bucket {
         })
     }
 
-    pub(super) fn put(&self, key: &Key, bytes: Vec<u8>) -> Result<()> {
+    pub(super) fn put(&self, key: &Key, bytes: Vec<u8>, mode: PutMode) -> Result<()> {
         // An upload reports no progress, so only its whole time can be limited.
         let (limit, payload) = (self.time_for(bytes.len() as u64), PutPayload::from(bytes));
-        request(key, async || Ok(within(limit, self.store.put(key, payload.clone())).await??))
-            .map(drop)
+        let upload = || self.store.put_opts(key, payload.clone(), mode.clone().into());
+        request(key, async || Ok(within(limit, upload()).await??)).map(drop)
+    }
+
+    /// Uploads a manifest, on condition that the store still has `before`. A store may finish an
+    /// upload long after it was given up, which would otherwise undo later publications.
+    pub(super) fn replace_manifest(&self, before: Option<Download>, bytes: Vec<u8>) -> Result<()> {
+        let key = self.manifest_key();
+        let condition = before.as_ref().map_or(PutMode::Create, |Download { meta, .. }| {
+            PutMode::Update(UpdateVersion { e_tag: meta.e_tag.clone(), version: None })
+        });
+        match self.put(&key, bytes.clone(), condition) {
+            Err(error) if !error.is::<Stalled>() => {}
+            outcome => return outcome,
+        }
+        let stored = self.manifest()?.map(|file| file.bytes);
+        if stored == before.map(|file| file.bytes) {
+            // The condition holds, so this store may have no conditional uploads.
+            return self.put(&key, bytes, PutMode::Overwrite);
+        }
+        // A repeated upload is refused if its first attempt has arrived after all.
+        ensure!(stored == Some(bytes), "{key} has changed meanwhile: publish again to replace it");
+        Ok(())
     }
 
     pub(super) fn delete(&self, key: &Key) -> Result<()> {

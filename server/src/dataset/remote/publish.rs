@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
-use object_store::ObjectMeta;
+use object_store::{ObjectMeta, PutMode};
 use rayon::prelude::*;
 
 use super::bucket::{Bucket, on_transfer_threads};
@@ -43,7 +43,8 @@ impl Bucket {
     }
 
     fn upload(&self, dataset: &Dataset, compare: Compare) -> Result<Published> {
-        let before = match self.manifest()?.map(|file| Manifest::parse(&file.bytes)) {
+        let stored = self.manifest()?;
+        let before = match stored.as_ref().map(|file| Manifest::parse(&file.bytes)) {
             Some(Err(error)) if error.is::<NewerFormat>() => return Err(error),
             parsed => parsed.and_then(Result::ok),
         };
@@ -61,7 +62,8 @@ impl Bucket {
             {
                 return Ok(None);
             }
-            self.put(&key, SegmentFile::new(&dataset.folder().join(SEGMENTS), listed).read()?)?;
+            let bytes = SegmentFile::new(&dataset.folder().join(SEGMENTS), listed).read()?;
+            self.put(&key, bytes, PutMode::Overwrite)?;
             Ok(Some(listed))
         };
         let files: HashSet<_> = dataset.manifest().files().collect();
@@ -71,7 +73,7 @@ impl Bucket {
 
         let own = dataset.manifest().clone().for_replicas();
         let now = before.clone().into_iter().fold(own, Manifest::following);
-        self.put(&self.manifest_key(), now.to_bytes()?)?;
+        self.replace_manifest(stored, now.to_bytes()?)?;
         Ok(Published {
             files: uploaded.len() as u64,
             bytes: uploaded.iter().map(|file| file.bytes).sum(),

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{Method, StatusCode, Uri};
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 
@@ -26,6 +26,11 @@ struct Contents {
     /// What downloads of the manifest give in its place, as from a cache that lags.
     stale_manifest: Option<Bytes>,
     stale_downloads: usize,
+    /// Whether a stalled upload waits in `held_upload`, and does not take effect at once.
+    hold_uploads: bool,
+    held_upload: Option<(HeaderMap, Bytes)>,
+    /// The reply to every conditional upload, as from a store that has none.
+    refuse_conditions: Option<StatusCode>,
 }
 
 /// Like Google's S3 API, it cannot delete many files in one request.
@@ -62,8 +67,18 @@ impl Store {
     }
 
     fn publish(&self, password: &str) -> Output {
+        self.publication(password).run().exits(0)
+    }
+
+    fn publication(&self, password: &str) -> Run {
         let dataset = self.scratch.build("passwords", "source", password, &[]);
-        self.command(&["publish", &dataset, URL]).run().exits(0)
+        self.command(&["publish", &dataset, URL])
+    }
+
+    fn stall_next_manifest(&self, hold_uploads: bool) {
+        let mut contents = self.contents();
+        contents.stall = Some("PUT passwords/manifest");
+        (contents.stall_only_once, contents.hold_uploads) = (true, hold_uploads);
     }
 
     fn replica(&self) -> Server {
@@ -84,6 +99,7 @@ async fn respond(
     State(contents): State<Arc<Mutex<Contents>>>,
     method: Method,
     uri: Uri,
+    headers: HeaderMap,
     body: Bytes,
 ) -> Response {
     let key = uri.path().trim_start_matches("/bucket").trim_start_matches('/');
@@ -94,7 +110,12 @@ async fn respond(
         if stalls && contents.stall_only_once {
             contents.stall = None;
         }
-        (stalls, contents.apply(&method, key, body))
+        if stalls && contents.hold_uploads {
+            contents.held_upload = Some((headers, body));
+            (stalls, Response::default())
+        } else {
+            (stalls, contents.apply(&method, key, &headers, body))
+        }
     };
     match (stalls, method) {
         (false, _) => response,
@@ -107,7 +128,7 @@ async fn respond(
 }
 
 impl Contents {
-    fn apply(&mut self, method: &Method, key: &str, body: Bytes) -> Response {
+    fn apply(&mut self, method: &Method, key: &str, headers: &HeaderMap, body: Bytes) -> Response {
         let tag = |bytes: &Bytes| ("etag", format!("\"{}\"", blake3::hash(bytes)));
         let stale = self.stale_manifest.clone().filter(|_| method == "GET" && key == MANIFEST);
         self.stale_downloads += usize::from(stale.is_some());
@@ -119,7 +140,17 @@ impl Contents {
                 ([tag(&bytes), time, length], bytes).into_response()
             }
             ("GET" | "HEAD", None) => StatusCode::NOT_FOUND.into_response(),
-            ("PUT", _) => {
+            ("PUT", stored) => {
+                let stored_tag = stored.map(|bytes| tag(&bytes).1);
+                let is_met = match (headers.get("if-match"), headers.get("if-none-match")) {
+                    (Some(wanted), _) => Some(stored_tag.is_some_and(|tag| *wanted == tag)),
+                    (None, any) => any.map(|_| stored_tag.is_none()),
+                };
+                match (is_met, self.refuse_conditions) {
+                    (Some(_), Some(status)) => return status.into_response(),
+                    (Some(false), _) => return StatusCode::PRECONDITION_FAILED.into_response(),
+                    _ => {}
+                }
                 self.files.insert(key.into(), body.clone());
                 [tag(&body)].into_response()
             }
@@ -130,6 +161,12 @@ impl Contents {
             }
             _ => StatusCode::BAD_REQUEST.into_response(),
         }
+    }
+
+    /// Carries out the upload that its sender has given up on.
+    fn finish_held_upload(&mut self) {
+        let (headers, body) = self.held_upload.take().unwrap();
+        self.apply(&Method::PUT, MANIFEST, &headers, body);
     }
 
     fn list_segments(&self) -> String {
@@ -208,4 +245,56 @@ fn one_stalled_request_is_made_again_and_a_stalled_store_fails_a_publication() {
     let replica = store.replica();
     assert!(replica.is_breached("one"));
     wait_until("it is logged", || replica.log().contains("trying again"));
+}
+
+#[test]
+fn an_upload_that_was_given_up_cannot_undo_a_later_publication() {
+    let store = Store::start();
+    // The first of these creates the manifest, and the second replaces it.
+    for (earlier, later) in [("one", "two"), ("three", "four")] {
+        store.stall_next_manifest(true);
+        store.publication(earlier).args(["--store-timeout", "1s"]).run().exits(0);
+        store.publish(later);
+        store.contents().finish_held_upload();
+        assert!(store.replica().is_breached(later));
+    }
+}
+
+#[test]
+fn an_upload_whose_reply_was_lost_counts_as_done() {
+    let store = Store::start();
+    for password in ["one", "two"] {
+        store.stall_next_manifest(false);
+        store.publication(password).args(["--store-timeout", "1s"]).run().exits(0);
+        assert!(store.replica().is_breached(password));
+    }
+}
+
+#[test]
+fn a_publication_that_is_overtaken_fails_and_leaves_the_other_in_place() {
+    let store = Store::start();
+    store.publish("one");
+    store.publish("other");
+    let other = store.contents().files[MANIFEST].clone();
+    store.publish("two");
+    store.stall_next_manifest(true);
+    let slow = store.publication("slow").args(["--store-timeout", "3s"]);
+    std::thread::scope(|scope| {
+        scope.spawn(|| slow.run().fails_with(&["changed meanwhile", "publish again"]));
+        wait_until("it has stalled", || store.contents().held_upload.is_some());
+        store.contents().files.insert(MANIFEST.into(), other);
+    });
+    assert!(store.replica().is_breached("other"));
+}
+
+#[test]
+fn a_store_without_conditional_uploads_takes_publications() {
+    let store = Store::start();
+    for status in
+        [StatusCode::NOT_IMPLEMENTED, StatusCode::BAD_REQUEST, StatusCode::PRECONDITION_FAILED]
+    {
+        store.contents().refuse_conditions = Some(status);
+        store.publish(status.as_str());
+        assert!(store.replica().is_breached(status.as_str()));
+    }
 }
