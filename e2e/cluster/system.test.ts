@@ -87,10 +87,13 @@ const many = (count: number, name: string) =>
 
 let swaps = 0;
 
-/** Publishes a new version, in which `swaps` counts itself. Every fifth has another shape. */
+/**
+ * Publishes a new version, in which `swaps` counts itself. One in ten has another shape: more would
+ * use up the restarts that a client allows itself.
+ */
 async function swap(followers: Server[]): Promise<void> {
   const changes = join(folder, "changes.txt");
-  writeFileSync(changes, hashLines({ swaps: ++swaps, ...(swaps % 5 === 0 && many(4000, `${swaps}-`)) }));
+  writeFileSync(changes, hashLines({ swaps: ++swaps, ...(swaps % 10 === 5 && many(4000, `${swaps}-`)) }));
   await unasked("update", dataset, "--add", changes, ...signKey);
   await unasked("publish", dataset, PUBLISHED);
   const { version } = await info();
